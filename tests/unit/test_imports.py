@@ -13,6 +13,7 @@ LAYERS = [
     {"model", "errors", "text", "metrics"},
     {"system"},
     {"child", "vendors"},
+    {"apis"},
     {"probe", "packages", "settings"},
     {"observe", "judge"},
     {"facts", "change", "trace", "benchmark"},

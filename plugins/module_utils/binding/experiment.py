@@ -6,6 +6,8 @@ import os
 from dataclasses import replace
 from typing import Any, Mapping, Sequence
 
+from ..apis.opencl import OPENCL
+from ..apis.registry import APIS
 from ..model.proof import DECODE, ENCODE, Proof
 from ..text import words
 from ..trace.layout import Option
@@ -83,7 +85,8 @@ class _Experiment:
     def _hidden_in(self, name: str) -> Sequence[str]:
         if name in _VIDEO_HIDDEN:
             engines = self._runs[CONTROL].trace.engines_of(_VIDEO_HIDDEN[name])
-            return hiding.video_libraries(self._path(each.library) for each in engines if each.frames)
+            used = (hiding.drivers(APIS[each.api], [self._path(each.library)]) for each in engines if each.frames)
+            return [library for libraries in used for library in libraries]
         if name == ALL_HIDDEN:
             return [*self._gpu_libraries(), *self._view.cpu_libraries]
         return self._gpu_libraries() if name in (HIDDEN, HIDDEN_AGAIN) else ()
@@ -94,5 +97,5 @@ class _Experiment:
     def _gpu_libraries(self) -> list[str]:
         """With those that only the command could find, such as a runtime in its own environment."""
         offered = self._runs[CONTROL].trace.devices if self._runs else ()
-        named = (os.path.realpath(self._path(each.library)) for each in offered if each.type == "gpu")
-        return sorted({*self._view.gpu_libraries, *filter(hiding.is_runtime, named)})
+        named = (self._path(each.library) for each in offered if each.type == "gpu")
+        return sorted({*self._view.gpu_libraries, *hiding.drivers(OPENCL, named)})

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import glob
 import os
+from fnmatch import fnmatch
 from itertools import chain
 from typing import Iterable
 
+from ..apis.base import Api
 from ..child.identity import Account
 from ..model.snapshot import Snapshot
 from ..observe.linker import Linker
 from ..system import elf, files, linux, proc
-
-_VA_DRIVER = "_drv_video.so"
-_VIDEO_ENTRY_POINTS = (b"__vaDriverInit_", b"cuvidDecodePicture", b"NvEncodeAPICreateInstance")
 
 
 def gpu_libraries(snapshot: Snapshot, linker: Linker) -> list[str]:
@@ -23,19 +22,16 @@ def gpu_libraries(snapshot: Snapshot, linker: Linker) -> list[str]:
     return sorted({os.path.realpath(path) for path in paths})
 
 
-def is_runtime(path: str) -> bool:
-    """A traced command names the libraries that it used. It must not get root to mask any other file."""
-    symbols = elf.symbols(path)
-    return symbols is not None and "clGetExtensionFunctionAddress" in symbols.exported
+def drivers(api: Api, named: Iterable[str]) -> list[str]:
+    """The drivers that a traced command says it used, and those that the loader would try next.
 
-
-def video_libraries(named: Iterable[str]) -> list[str]:
-    """The video drivers that a command used, and those beside them, which libva would try next."""
+    The command must not get root to mask any other file.
+    """
     used = list(named)
-    folders = {os.path.dirname(path) for path in used if path.endswith(_VA_DRIVER)}
-    others = (glob.glob(f"{glob.escape(folder)}/*{_VA_DRIVER}") for folder in folders)
+    folders = {os.path.dirname(path) for path in used if api.siblings and fnmatch(path, api.siblings)}
+    others = (glob.glob(f"{glob.escape(folder)}/{api.siblings}") for folder in folders)
     real = {os.path.realpath(path) for path in chain(used, *others)}
-    return sorted(path for path in real if elf.read(path) and files.find_marks(path, _VIDEO_ENTRY_POINTS))
+    return sorted(path for path in real if elf.read(path) and files.find_marks(path, [api.entry_point.encode()]))
 
 
 def isolate(user_namespace: bool) -> None:

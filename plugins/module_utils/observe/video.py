@@ -8,6 +8,7 @@ import re
 from dataclasses import replace
 from typing import Any, Iterable, Mapping, Sequence
 
+from ..apis.vaapi import DRIVER_ENDING
 from ..child import jobs
 from ..model.snapshot import Gpu, Machine
 from ..model.video import FORMATS, NVDEC, VAAPI, Video
@@ -89,7 +90,7 @@ class Inquiry:
         if absent:
             return {"fault": "missing", "error": f"{absent[0]} is not installed"}
         chosen = [glob.escape(folder) for folder in self._environment.get(FOLDERS, "").split(":") if folder]
-        drivers = [path for folder in chosen or _USUAL_FOLDERS for path in glob.glob(f"{folder}/*_drv_video.so")]
+        drivers = [path for folder in chosen or _USUAL_FOLDERS for path in glob.glob(f"{folder}/*{DRIVER_ENDING}")]
         found = filter(None, map(self._linker.find, [*names, nvidia_video.ENCODER] if is_nvidia else names))
         unsafe = _distrust([*found, *(() if is_nvidia else drivers)])
         return {"fault": "untried", "error": unsafe} if unsafe else None
@@ -128,7 +129,7 @@ class Inquiry:
             return video
         trials: list[dict[str, str | None]] = [{name: None} for name in (NAME, FOLDERS) if name in self._environment]
         trials += [{NAME: "iHD"}] if gpu.kernel_driver == "xe" else []
-        usual = _distrust(path for folder in _USUAL_FOLDERS for path in glob.glob(f"{folder}/*_drv_video.so"))
+        usual = _distrust(path for folder in _USUAL_FOLDERS for path in glob.glob(f"{folder}/*{DRIVER_ENDING}"))
         for trial in [] if usual else trials:
             if read_vaapi(gpu.pci_address, jobs.run(self._vaapi(gpu, trial))).api:
                 return replace(video, works_with=trial)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Iterator
 
+from ..apis.base import Api
+from ..apis.vaapi import VAAPI
 from ..model.profile import DeviceFigures, Transfers
 from ..model.proof import DECODE, ENCODE
 from ..trace.record import Device
@@ -68,8 +70,7 @@ def _between_stages(chain: Chain) -> Iterator[str]:
         cost = f"down is {_cost(chain.frames, chain.downloads)}, and up {_cost(chain.frames, sent)}"
         yield f"Each frame goes from OpenCL to the host and up again to be encoded: {cost}. {_way_out(chain, ffmpeg)}"
     if chain.transcodes_by_host:
-        decoder = chain.engine(DECODE)
-        pixels = "vaapi" if decoder and decoder.api == "vaapi" else "cuda"
+        pixels = chain.api(DECODE).advice.pixel_format
         if not chain.could_transcode_in_place:
             how = "Decode and encode on the same GPU to avoid that."
         elif ffmpeg:
@@ -81,19 +82,21 @@ def _between_stages(chain: Chain) -> Iterator[str]:
 
 
 def _way_in(chain: Chain, ffmpeg: bool) -> str:
-    decoder = chain.engine(DECODE)
+    decoder = chain.api(DECODE)
     if chain.can_share(DECODE) and ffmpeg:
         return "Add -hwaccel_output_format vaapi, and put hwmap=derive_device=opencl in the place of hwupload."
     if chain.can_share(DECODE):
         return "Give OpenCL the decoder's surfaces through cl_intel_va_api_media_sharing."
-    if decoder and decoder.api == "vaapi":
-        return f"Only Intel's runtime takes VA-API surfaces. {_alternatives('vaapi', ffmpeg)}"
-    return f"{'FFmpeg has' if ffmpeg else 'There is'} no route from NVDEC to OpenCL. {_alternatives('cuda', ffmpeg)}"
+    if decoder is VAAPI:
+        return f"Only Intel's runtime takes VA-API surfaces. {_alternatives(decoder, ffmpeg)}"
+    no_route = f"{'FFmpeg has' if ffmpeg else 'There is'} no route from {decoder.title} to OpenCL."
+    return f"{no_route} {_alternatives(decoder, ffmpeg)}"
 
 
-def _alternatives(api: str, ffmpeg: bool) -> str:
-    filters = f"keep the frames on the GPU with -hwaccel_output_format {api} and filters such as scale_{api}"
-    stay = filters if ffmpeg else f"process the frames with {'CUDA' if api == 'cuda' else 'VA-API'}"
+def _alternatives(decoder: Api, ffmpeg: bool) -> str:
+    pixels = decoder.advice.pixel_format
+    filters = f"keep the frames on the GPU with -hwaccel_output_format {pixels} and filters such as scale_{pixels}"
+    stay = filters if ffmpeg else f"process the frames with {decoder.advice.filters}"
     return f"Either {stay}, or time the command with decoding on the CPU, which saves the download and costs CPU time."
 
 

@@ -5,9 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Iterator, Sequence
 
+from ..apis.base import Api
+from ..apis.registry import APIS
+from ..apis.vaapi import VAAPI
 from ..model.profile import HOST, Crossing, DeviceFigures, Transfers
 from ..model.proof import COMPUTE, DECODE, ENCODE
-from ..trace.record import API_NAMES, Engine, Tally, Trace
+from ..trace.record import Engine, Tally, Trace
 from .figures import ms, size
 
 _LEAST_FRAME = 1024
@@ -37,6 +40,10 @@ class Chain:
         """The one that handled most frames."""
         return next((each for each in self.trace.engines_of(stage) if each.frames), None)
 
+    def api(self, stage: str) -> Api:
+        """Of a video stage that handled frames."""
+        return APIS[self.trace.engines_of(stage)[0].api]
+
     @property
     def gpus(self) -> list[DeviceFigures]:
         return [each for each in self.devices if each.type == "gpu" and each.kernels]
@@ -61,7 +68,7 @@ class Chain:
         """Whether OpenCL could use that stage's frames where they are."""
         engine = self.engine(stage)
         shares = any(each.shares_surfaces for each in self.trace.computed_on(gpu=True))
-        return bool(engine and engine.api == "vaapi" and shares)
+        return bool(engine and engine.api == VAAPI.name and shares)
 
     @property
     def into_compute_by_host(self) -> bool:
@@ -80,8 +87,8 @@ class Chain:
 
     @property
     def could_transcode_in_place(self) -> bool:
-        apis = {each.api for each in map(self.engine, (DECODE, ENCODE)) if each}
-        return self.transcodes_by_host and apis in ({"vaapi"}, {"nvdec", "nvenc"})
+        formats = {APIS[each.api].advice.pixel_format for each in map(self.engine, (DECODE, ENCODE)) if each}
+        return self.transcodes_by_host and len(formats) == 1
 
     @property
     def round_trips(self) -> int:
@@ -135,7 +142,7 @@ class Chain:
         if place == COMPUTE:
             return f"compute ({', '.join(each.name for each in self.gpus)})"
         engine = None if place == HOST else self.engine(place)
-        return f"{place} ({API_NAMES[engine.api]})" if engine else place
+        return f"{place} ({APIS[engine.api].title})" if engine else place
 
     @property
     def way(self) -> str:

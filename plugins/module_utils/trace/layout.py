@@ -6,11 +6,12 @@ from ctypes import Structure, c_char, c_ubyte, c_uint64, sizeof
 from enum import IntFlag
 from typing import Any
 
+from ..apis.registry import ENGINES
+
 DEVICES, KERNELS, BOUNDARIES, SPANS = 64, 2048, 4096, 10000
 NO_ROW = 0
 ACTIVITIES = ("h2d", "d2h", "d2d", "zero_copy", "kernel")
 TRANSFERS = ACTIVITIES[:-1]
-ENGINES = (("decode", "vaapi"), ("encode", "vaapi"), ("decode", "nvdec"), ("encode", "nvenc"))
 
 
 class Option(IntFlag):

@@ -6,6 +6,8 @@ import os
 from dataclasses import dataclass, field
 from typing import Mapping, Sequence
 
+from ..apis.registry import ENGINES
+from ..apis.vaapi import VAAPI
 from ..model import proof
 from ..probe import describe
 from . import layout
@@ -14,7 +16,6 @@ from .layout import NO_ROW, BlindSpot
 _TYPES_ASKED = {"default": 1, "cpu": 2, "gpu": 4, "accelerator": 8, "custom": 16}
 _ANY_TYPE = 0xFFFFFFFF
 _NEGATIVE = 1 << 63
-API_NAMES = {"vaapi": "VA-API", "nvdec": "NVDEC", "nvenc": "NVENC"}
 
 
 @dataclass(frozen=True)
@@ -169,7 +170,7 @@ class Trace:
         if any(each.asked or each.frames for each in self.engines_of(stage)):
             return True
         # libavcodec starts the driver, and then asks it nothing about a stream that no GPU decodes.
-        started = any(each.hooked for each in self.engines if each.api == "vaapi")
+        started = any(each.hooked for each in self.engines if each.api == VAAPI.name)
         for_nothing = started and not self.ffmpegs and not any(each.asked for each in self.engines)
         return stage == proof.DECODE and bool(self.hwaccel_unserved or for_nothing)
 
@@ -200,7 +201,7 @@ def read(data: bytes) -> Trace:
         setup_cpu_seconds=raw.setup_cpu_ns / 1e9,
         ffmpegs=raw.ffmpegs,
         hwaccel_unserved=max(raw.hwaccel_asked - raw.hwaccel_served, 0),
-        engines=[_engine(each, *kind) for each, kind in zip(raw.engines, layout.ENGINES)],
+        engines=[_engine(each, *kind) for each, kind in zip(raw.engines, ENGINES)],
     )
 
 

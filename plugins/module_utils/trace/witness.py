@@ -1,4 +1,4 @@
-"""Notice the processes of a command that have OpenCL loaded and no tracer, so that its silence is not misread.
+"""Notice the processes of a command that have a GPU's driver and no tracer, so that its silence is not misread.
 
 A process sheds the tracer when a wrapper clears the environment, or when its program is setuid or static.
 """
@@ -9,11 +9,15 @@ import os
 from contextlib import suppress
 from typing import Iterable
 
+from ..apis import registry
+from ..apis.opencl import OPENCL
 from ..system import proc
 
 _NAME_LIMIT = 16
-_LOADER = b"/libOpenCL"
-_VIDEO_DRIVERS = (b"_drv_video.so", b"/libnvcuvid.so", b"/libnvidia-encode.so")
+
+
+def _files(maps: bytes) -> list[str]:
+    return [path for path, _gone in proc.parse_mapped_files(maps)]
 
 
 class Witness:
@@ -21,7 +25,7 @@ class Witness:
 
     def __init__(self, record_path: str | None, runtimes: Iterable[str], unit: str | None = None) -> None:
         self._record = os.fsencode(record_path) if record_path else None
-        self._drivers = [*_VIDEO_DRIVERS, b"/libpocl", *map(os.fsencode, runtimes)]
+        self._runtimes = [*map(os.fsencode, runtimes)]
         self._unit = unit
         self._strangers = proc.pids()
         self._traced: dict[int, bytes] = {}
@@ -45,7 +49,7 @@ class Witness:
         return False
 
     def _has_driver(self, maps: bytes) -> bool:
-        return any(driver in maps for driver in self._drivers)
+        return any(runtime in maps for runtime in self._runtimes) or bool(registry.loaded(_files(maps)))
 
     def _update_family(self) -> None:
         alive = proc.pids()
@@ -73,10 +77,11 @@ class Witness:
         if self._traced.get(pid) == image:
             return
         maps = proc.read(pid, "maps")
-        at_work = self._has_driver(maps)
         if self._record and self._record in maps:
             self._traced[pid] = image
-        elif at_work or (_LOADER in maps and len(self.untraced) < _NAME_LIMIT):
+            return
+        at_work = self._has_driver(maps)
+        if at_work or (OPENCL.has_loader(_files(maps)) and len(self.untraced) < _NAME_LIMIT):
             name = os.path.basename(proc.executable(pid))  # Its title is the program's to set, from its arguments.
             if proc.read(pid, "auxv") == image:  # Otherwise it ended meanwhile, and its maps were cut short.
                 self.untraced[name] = at_work or self.untraced.get(name, False)

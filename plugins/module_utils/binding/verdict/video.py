@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from ...apis.registry import APIS, ways_to_ask
+from ...apis.vaapi import VAAPI
 from ...model.proof import BOUND, DECODE, FALLS_BACK, INCONCLUSIVE, MIXED, NOT_ON_GPU
 from ...model.video import Video
 from ...trace.layout import BlindSpot
-from ...trace.record import API_NAMES, Trace
+from ...trace.record import Trace
 from ..runs import Run
 from .evidence import (
     ABILITIES,
@@ -40,7 +42,7 @@ def hidden_run(stage: str) -> str:
 def work(run: Run, stage: str) -> str:
     """Such as "decoded 10 frames with NVDEC"; empty if there was none."""
     busy = [each for each in run.trace.engines_of(stage) if each.frames]
-    frames = " and ".join(f"{counted(each.frames, 'frame')} with {API_NAMES[each.api]}" for each in busy)
+    frames = " and ".join(f"{counted(each.frames, 'frame')} with {APIS[each.api].title}" for each in busy)
     return frames and f"{stage}d {frames}"
 
 
@@ -129,13 +131,12 @@ def _not_on_gpu(evidence: Evidence, control: Run, stage: str) -> Answer:
         )
         return Answer(NOT_ON_GPU, reason, _other_stream(stage), selection=LOOSE, telling=control)
     # NVENC's library brings NVDEC's along.
-    loaded = [each for each in trace.engines if each.library and each.api != "vaapi"]
+    loaded = [each for each in trace.engines if each.library and each.api != VAAPI.name]
     if any(each.stage == stage for each in loaded) and not any(each.hooked for each in loaded):
         reason = f"{nothing}. The command loaded NVIDIA's library, and the tracer saw no call of it."
         return Answer(INCONCLUSIVE, reason, "If the program links that library, build it without -fno-plt and -z now.")
     if stage == DECODE and trace.has(BlindSpot.OTHER_VIDEO_API):
         reason = f"{nothing}. FFmpeg was given a -hwaccel that the tracer does not follow."
-        return Answer(INCONCLUSIVE, reason, "Use -hwaccel cuda or vaapi, or leave decode out of stages.")
-    how = "-hwaccel cuda or -hwaccel vaapi" if stage == DECODE else "-c:v h264_nvenc or -c:v h264_vaapi"
+        return Answer(INCONCLUSIVE, reason, f"Use {ways_to_ask(stage)}, or leave decode out of stages.")
     reason = f"The command never asked to {stage} on a GPU.{_abilities(evidence, stage)}"
-    return Answer(NOT_ON_GPU, reason, f"Turn it on in the program: in FFmpeg, with {how}. See {MANUAL}.")
+    return Answer(NOT_ON_GPU, reason, f"Turn it on in the program: in FFmpeg, with {ways_to_ask(stage)}. See {MANUAL}.")

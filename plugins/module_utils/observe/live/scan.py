@@ -9,28 +9,27 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Collection, Iterable, Mapping, Sequence
 
+from ...apis.base import Api, Driver, is_named
+from ...apis.cuda import CUDA
+from ...apis.nvdec import NVDEC
+from ...apis.nvenc import NVENC
+from ...apis.opencl import OPENCL
+from ...apis.vaapi import DRIVER_ENDING, VAAPI
 from ...model.snapshot import UNKNOWN, VENDORS_FOLDER
-from ...model.workload import DECODE, ENCODE, Library
+from ...model.workload import Library
 from ...probe import launch
 from ...system import files, proc
-from ...vendors import registry
 from .. import registrations
 
 GPU, CPU, VIDEO = "gpu", "cpu", "video"
 
-_KNOWN = (
-    *((vendor.library, name, CPU if vendor.cpu else GPU) for name, vendor in registry.VENDORS.items()),
-    (r"libintelocl\.so", UNKNOWN, CPU),
-    (r"libnvcuvid\.so", "nvidia", DECODE),
-    (r"libnvidia(-[a-z0-9]+)*-encode\.so", "nvidia", ENCODE),
-    (r"(iHD|i965)_drv_video\.so", "intel", VIDEO),
-    (r"(radeonsi|r600|nouveau|libgallium)_drv_video\.so", "mesa", VIDEO),
-    (r"\w+_drv_video\.so", UNKNOWN, VIDEO),
-)
+_SOUGHT = (OPENCL, VAAPI, NVDEC, NVENC)
+_PATTERNS = [driver.pattern for api in _SOUGHT for driver in api.drivers if not driver.shared]
+# With "/lib" outside the brackets, the search is many times as fast.
 _ANY_KNOWN = re.compile(
-    "/lib(?:{})".format("|".join(p.replace("|lib", "|")[3:] for p, *_rest in _KNOWN if p.startswith("lib"))).encode()
+    "/lib(?:{})".format("|".join(p.replace("|lib", "|")[3:] for p in _PATTERNS if p.startswith("lib"))).encode()
 )
-_VIDEO_MARKS = (b"_drv_video.so", b"/libva.so")
+_VIDEO_MARKS = (DRIVER_ENDING.encode(), *(f"/{loader}".replace("\\", "").encode() for loader in VAAPI.loaders))
 # PoCL builds a library for each kernel and size of work group, at its first launch.
 _POCL_KERNEL = re.compile(r"/(?P<size>[0-9]+-[0-9]+-[0-9]+)[\w-]*/(?P<kernel>[^/]+)\.so$")
 _RUNTIME_KIB = 32 << 10
@@ -72,24 +71,21 @@ def unknown_runtimes() -> set[str]:
     """How the names start of the registered libraries that belong to no known vendor."""
     named = (registrations.parse(files.read_bytes(path, 4096))[0] for path in glob.glob(f"{VENDORS_FOLDER}/*.icd"))
     stems = {_stem(entry) for entry in named if ".so" in entry}
-    return {stem for stem in stems if not re.match(r"lib(OpenCL|c|m|z)\.so", stem) and not _known(stem)}
+    return {stem for stem in stems if not re.match(r"lib(OpenCL|c|m|z)\.so", stem) and not is_named(stem, _PATTERNS)}
 
 
-def _known(name: str) -> tuple[str, str] | None:
-    return next(((vendor, role) for pattern, vendor, role in _KNOWN if re.match(pattern, name)), None)
+def _role(api: Api, driver: Driver) -> str:
+    if api is OPENCL:
+        return CPU if driver.cpu else GPU
+    return api.stages[0] if len(api.stages) == 1 else VIDEO
 
 
 def libraries(mapped: Collection[tuple[str, bool]], others: Collection[str]) -> list[Library]:
-    """From Mesa 24.3 the video driver is the library that also draws, so it counts only beside libva."""
-    with_libva = any("/libva.so" in path for path, _gone in mapped)
-    found = []
-    for path, gone in sorted(mapped):
-        name = os.path.basename(path)
-        kind = _known(name) or ((UNKNOWN, GPU) if _stem(name) in others else None)
-        kind = kind or (("mesa", VIDEO) if with_libva and name.startswith("libgallium-") else None)
-        if kind:
-            found.append(Library(path, *kind, stale=gone))
-    return found
+    paths = {path for path, _gone in mapped}
+    kinds = {path: (UNKNOWN, GPU) for path in paths if _stem(path) in others}
+    for api in _SOUGHT:
+        kinds.update({path: (each.vendor, _role(api, each)) for path, each in api.drivers_among(paths).items()})
+    return [Library(path, *kinds[path], stale=gone) for path, gone in sorted(mapped) if path in kinds]
 
 
 def matching(marks: Iterable[str], known: bool = True) -> tuple[set[int], set[int]]:
@@ -162,8 +158,8 @@ def read(pid: int, others: Collection[str]) -> Process | None:
         program=program,
         group=group,
         libraries=loaded,
-        has_loader=any("/libOpenCL" in path for path in paths),
-        has_cuda=any("/libcuda.so" in path for path in paths),
+        has_loader=OPENCL.has_loader(paths),
+        has_cuda=bool(CUDA.drivers_among(paths)),
         has_cuda_context="/dev/nvidia-uvm" in paths,
         launched=sorted({each["kernel"] for each in kernels if each["size"] != "0-0-0" or always_generic}),
         built=sorted({each["kernel"] for each in kernels if each["size"] == "0-0-0"}),
