@@ -14,7 +14,7 @@ LAYERS = [
     {"system"},
     {"child", "vendors"},
     {"apis"},
-    {"probe", "packages", "settings"},
+    {"probe", "packages", "settings", "subject"},
     {"observe", "judge"},
     {"facts", "change", "trace", "benchmark"},
     {"binding", "guard"},

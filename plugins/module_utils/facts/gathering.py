@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Sequence
 
 from ..child import jobs
-from ..child.identity import Account
 from ..errors import Refusal
 from ..model.facts import Facts
 from ..model.workload import BY_OBSERVER, CONTAINER, PROCESS, UNIT, Declaration
@@ -14,6 +13,8 @@ from ..observe import host
 from ..observe import workloads as discovery
 from ..settings import video as video_settings
 from ..settings import workloads as declarations
+from ..subject import finding
+from ..subject.subject import Subject
 from ..system import systemd
 from ..text import words
 from ..vendors import planning
@@ -35,32 +36,37 @@ def gather(
     video: object = None,
 ) -> Facts:
     """Without `discover` it looks at no running workload, declared or not, and at video only if that is expected."""
-    accounts = [Account.named(name).name for name in words(users)]
+    accounts = {each.name: each for each in map(finding.account, words(users))}
     declared = declarations.parse(workloads, "workloads")
     if timeout <= 0:
         raise Refusal(f"timeout must be more than 0 seconds, not {timeout:g}.")
     plain = View(planning.parse(vendors), timeout)
     expected = video_settings.stages(video, "video")
-    view = replace(
-        plain, user=user, pid=pid, unit=unit, programs=programs, video=expected if expected or discover else None
-    )
+    asked = expected if expected or discover else None
+    view = replace(plain, subject=_subject(user, pid, unit), pid=pid, programs=programs, video=asked)
     if container is not None:
-        subject = Declaration(CONTAINER, declarations.name(CONTAINER, container, "container"), source=BY_OBSERVER)
-        facts = replace(view, pid=discovery.pid_in(subject)).facts()
-        found = discovery.discover([*declared, subject], timeout) if discover else None
+        named = Declaration(CONTAINER, declarations.name(CONTAINER, container, "container"), source=BY_OBSERVER)
+        facts = replace(view, subject=discovery.container(named)).facts()
+        found = discovery.discover([*declared, named], timeout) if discover else None
     elif discover:
-        declared += _subjects(pid, unit)
+        declared += _observed(pid, unit)
         looked, seen = jobs.run_all([discovery.job(declared, timeout), view.job()])
         facts, found = View.result(seen), discovery.result(looked, declared)
     else:
         facts, found = view.facts(), None
     first = facts
-    for account in dict.fromkeys(accounts):
-        facts = merged(facts, replace(plain, user=account, video=expected or None).facts(), f"As {account}: ")
+    for account in accounts.values():
+        facts = merged(facts, replace(plain, subject=account, video=expected or None).facts(), f"As {account.name}: ")
     return running.added(facts, first, found, plain) if found else facts
 
 
-def _subjects(pid: int | None, unit: str | None) -> list[Declaration]:
+def _subject(user: str | None, pid: int | None, unit: str | None) -> Subject:
+    if unit is not None:
+        return finding.unit(unit)
+    return finding.account(user) if pid is None else finding.process(pid)
+
+
+def _observed(pid: int | None, unit: str | None) -> list[Declaration]:
     """Whoever asks for a service's view also means the service that runs now."""
     if unit is not None:
         return [Declaration(UNIT, systemd.service_name(unit), source=BY_OBSERVER)]

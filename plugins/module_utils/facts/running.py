@@ -12,6 +12,8 @@ from ..model.finding import Finding
 from ..model.snapshot import Unchecked
 from ..model.workload import BY_OBSERVER, COMPUTE, UNIT, Workload
 from ..observe.workloads import Discovery
+from ..subject import finding
+from ..subject.subject import Subject
 from .view import View, extended, merged
 
 _UNLOADED = ("not-found", "masked", "bad-setting", "error", None)
@@ -47,15 +49,16 @@ def _audited(workload: Workload, plain: View) -> Facts | None:
     if not workload.declared or not (unit or pid):
         return None
     video = [stage for stage in workload.required if stage != COMPUTE]
-    facts = replace(plain, pid=pid, unit=unit, video=video or None).facts()
+    subject = finding.unit(unit) if unit else Subject(workload.kind, workload.name, workload.owner, workload.pids)
+    facts = replace(plain, subject=subject, pid=pid, video=video or None).facts()
     if COMPUTE in workload.required:
         return facts
     unchecked = [each for each in facts.unchecked if each.subject.startswith("video ")]
     return replace(facts, findings=list(filter(_concerns_video, facts.findings)), unchecked=unchecked)
 
 
-def _concerns_video(finding: Finding) -> bool:
-    return finding.code in _ACCESS or finding.code.startswith("video_")
+def _concerns_video(found: Finding) -> bool:
+    return found.code in _ACCESS or found.code.startswith("video_")
 
 
 def _news(own: Facts, known: Facts, workload: Workload) -> Facts:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Iterable, Sequence
 
 from ..child import jobs
@@ -12,6 +12,8 @@ from ..model.facts import Facts
 from ..model.finding import Finding, status, worst_first
 from ..model.snapshot import Unchecked
 from ..observe import host, probing, vantage
+from ..subject import finding
+from ..subject.subject import Subject
 from .layout import describe
 
 _ROUNDS, _SURVEY_SECONDS = 10, 120
@@ -22,9 +24,9 @@ _ROUNDS, _SURVEY_SECONDS = 10, 120
 class View:
     requested: Sequence[str]
     timeout: float
-    user: str | None = None
+    subject: Subject = field(default_factory=finding.account)
     pid: int | None = None
-    unit: str | None = None
+    """Which of the subject's processes is meant."""
     programs: Sequence[str] = ()
     video: Sequence[str] | None = None
     """The video stages that are expected. With None, no video driver is loaded."""
@@ -34,7 +36,7 @@ class View:
         return _ROUNDS * self.timeout + _SURVEY_SECONDS
 
     def _look(self) -> dict[str, Any]:
-        with vantage.choose(self.user, self.pid, self.unit, self._patience) as place:
+        with vantage.of(self.subject, self._patience, self.pid) as place:
 
             def look() -> Any:
                 surveyed = replace(host.survey(place, self.programs), video_expected=self.video or ())

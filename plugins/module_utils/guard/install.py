@@ -16,6 +16,7 @@ from ..child.identity import Account
 from ..errors import Refusal
 from ..model.config_file import MANAGED
 from ..settings import workloads
+from ..subject.service import Service
 from ..system import systemd
 from ..text import words
 from ..vendors import planning
@@ -50,7 +51,7 @@ def _service(unit: str) -> str:
     name = systemd.service_name(unit)
     if not systemd.is_installed(name):
         raise Refusal(f"There is no unit {name!r} on this host.")
-    check_guardable(name, systemd.service_settings(name))
+    check_guardable(Service(name).with_settings())
     return name
 
 

@@ -9,8 +9,8 @@ from typing import Mapping
 
 from ..model.snapshot import VENDORS_FOLDER
 from ..model.workload import CONTAINER, POD, Owner
+from ..subject import owners
 from ..system import files, proc
-from .live import owners, scan
 
 _MARKS = (
     ("run/secrets/kubernetes.io", Owner(POD, engine="kubernetes")),
@@ -32,7 +32,7 @@ def around(pid: proc.Pid, environment: Mapping[str, str]) -> Owner:
 
 def of(pid: int, environment: Mapping[str, str]) -> Owner:
     """By its control group, or else by marks that the reader does not share."""
-    owner = owners.of(scan.control_group(pid), scan.control_group(os.getpid()))
+    owner = owners.of_process(pid)
     if owner.engine or owner.kind == CONTAINER:
         return owners.named([owner])[owner]
     marked = around(pid, environment)

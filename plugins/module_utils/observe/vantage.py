@@ -14,8 +14,11 @@ from ..child.identity import Account
 from ..errors import Refusal
 from ..model.snapshot import Machine, Observer, Unchecked
 from ..model.workload import Owner
+from ..subject import placeholder
+from ..subject.service import Service
+from ..subject.subject import Subject
 from ..system import files, login
-from . import machine, overrides, sandboxes, units
+from . import machine, overrides, sandboxes
 from .process import Process
 
 
@@ -88,9 +91,7 @@ def result(outcome: jobs.Outcome) -> dict[str, Any]:
     return answer
 
 
-def _of_account(user: str) -> Vantage:
-    account = Account.named(user)
-
+def _of_account(account: Account) -> Vantage:
     def assume() -> None:
         os.chdir("/")
         account.assume()
@@ -123,22 +124,33 @@ def _of_process(pid: int) -> Vantage:
     )
 
 
-def _of_unit(unit: units.Unit, pid: int) -> Vantage:
+def _of_service(service: Service, pid: int) -> Vantage:
     """systemd gives a service the groups of User=. One that leaves root by itself decides on its own."""
-    place = _of_process(pid)
-    own = unit.user in ("", "root", "0")
-    return replace(place, unit=unit.name, set_in=overrides.places(unit.files), sets_own_groups=own)
+    own = service.user in ("", "root", "0")
+    return replace(_of_process(pid), unit=service.name, set_in=overrides.places(service.files), sets_own_groups=own)
 
 
 @contextmanager
-def choose(user: str | None, pid: int | None, unit: str | None, seconds: float) -> Iterator[Vantage]:
-    """With both, `pid` says which of the unit's processes is meant."""
-    if unit is not None:
-        with units.running(unit, seconds) as found:
-            yield _of_unit(found, pid or found.pid)
-    elif pid is not None:
-        yield _of_process(pid)
+def at_next_start(service: Service, seconds: float) -> Iterator[Vantage]:
+    """With the groups, variables and sandbox that systemd would give it now."""
+    with placeholder.started(service, seconds) as pid:
+        yield _of_service(service, pid)
+
+
+@contextmanager
+def of(subject: Subject, seconds: float, pid: int | None = None) -> Iterator[Vantage]:
+    """`pid` says which of its processes is meant."""
+    service = subject.service
+    if service and (pid or service.main_pid):
+        yield _of_service(service, pid or service.main_pid)
+    elif service:
+        if os.geteuid() != 0:
+            raise Refusal(f"{service.name} is not running, and looking from its place needs root. Add --become.")
+        with at_next_start(service, seconds) as vantage:
+            yield vantage
+    elif subject.pids:
+        yield _of_process(pid or subject.pids[0])
     else:
         if not os.access(".", os.X_OK):  # After sudo, often. Compilers built on clang fail in such a folder.
             os.chdir("/")
-        yield Vantage(login.environment()) if user is None else _of_account(user)
+        yield _of_account(subject.account) if subject.account else Vantage(login.environment())

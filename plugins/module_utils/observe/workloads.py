@@ -17,9 +17,11 @@ from ..model.workload import (
     BY_NAME,
     BY_OBSERVER,
     COMPUTE,
+    CONTAINER,
     MIXED,
     NO_GPU,
     NOT_KNOWN,
+    NOT_RUNNING,
     ON_CPU,
     PROCESS,
     UNIT,
@@ -27,9 +29,10 @@ from ..model.workload import (
     Owner,
     Workload,
 )
+from ..subject import finding, owners
+from ..subject.subject import Subject
 from ..system import proc, systemd
-from .live import owners, sampling, scan, states
-from .live.roster import Entry, Roster
+from .live import sampling, scan, states
 from .live.scan import Process
 
 GUARD_DROP_IN = "gpuhost-opencl-guard.conf"
@@ -100,7 +103,7 @@ def users_of(paths: Iterable[str]) -> Discovery:
 def _is_ours(pid: int, path: str, gone: bool) -> bool:
     """A container has files of its own at the same paths."""
     if gone:
-        return owners.of(scan.control_group(pid), scan.control_group(os.getpid())).kind in (UNIT, PROCESS)
+        return owners.of_process(pid).kind in (UNIT, PROCESS)
     return os.path.samefile(path, proc.path(pid, f"root{path}"))
 
 
@@ -111,18 +114,18 @@ def unit_now(name: str) -> Workload:
     return result(jobs.run(look), declared).workloads[0]
 
 
-def pid_in(container: Declaration) -> int:
-    """The process that best stands for a container: one that uses OpenCL, or else its first."""
+def container(named: Declaration) -> Subject:
+    """Its first process is the one that best stands for it: one that uses OpenCL, if any does."""
 
     def look(ours: Collection[int]) -> Discovery:
-        return _look([replace(container, source=BY_NAME)], lambda: (set(), set()), ours, 0.01, TIMEOUT)
+        return _look([replace(named, source=BY_NAME)], lambda: (set(), set()), ours, 0.01, TIMEOUT)
 
-    found = result(jobs.run(_job(look, TIMEOUT)), [replace(container, source=BY_NAME)]).workloads
+    found = result(jobs.run(_job(look, TIMEOUT)), [replace(named, source=BY_NAME)]).workloads
     if len(found) > 1:
         raise Refusal(f"container must name one container, and it matches {', '.join(each.name for each in found)}.")
     if not found[0].pids:
-        raise Refusal(f"The container {container.name!r} was not found. {' '.join(found[0].evidence)}")
-    return found[0].pids[0]
+        raise Refusal(f"The container {named.name!r} was not found. {' '.join(found[0].evidence)}")
+    return Subject(CONTAINER, found[0].name, found[0].owner, found[0].pids)
 
 
 def _job(look: Callable[[Collection[int]], Discovery], timeout: float) -> jobs.Job:
@@ -153,11 +156,12 @@ def _look(
     timeout: float,
     only_loaded: bool = True,
 ) -> Discovery:
-    roster, others = Roster(ours), scan.unknown_runtimes()
-    distinct: dict[tuple[str, str], Entry] = {}
-    for entry in (entry for each in declared for entry in roster.entries(each)):
-        distinct.setdefault((entry.workload.kind, entry.workload.name), entry)
-    claimed = {pid for entry in distinct.values() for pid in entry.pids}
+    census, others = finding.Census(ours), scan.unknown_runtimes()
+    distinct: dict[tuple[str, str], tuple[Subject, Declaration | None]] = {}
+    for declaration in declared:
+        for subject in census.find(declaration):
+            distinct.setdefault((subject.kind, subject.name), (subject, declaration))
+    claimed = {pid for subject, _declaration in distinct.values() for pid in subject.pids}
     found, closed = find()
     read = (scan.read(pid, others) for pid in sorted(found.union(claimed).difference(ours)))
     processes = {
@@ -166,12 +170,13 @@ def _look(
         if each and (each.pid in claimed or each.libraries or not only_loaded) and not _descends(each, ours)
     }
     samples = sampling.watch(list(processes.values()), seconds, min(timeout, _NVML_SECONDS))
-    owner = _owners(processes.values(), roster.own_group)
-    entries = [*distinct.values(), *_undeclared([p for p in processes.values() if p.pid not in claimed], owner)]
+    owner = owners.of_each({pid: each.group for pid, each in processes.items()})
+    undeclared = _undeclared([each for each in processes.values() if each.pid not in claimed], owner)
     workloads = []
-    for entry in entries:
-        members = [samples[pid] for pid in entry.pids if pid in samples]
-        workload = states.settle(entry.workload, members) if members else entry.workload
+    for subject, declared_as in [*distinct.values(), *((each, None) for each in undeclared)]:
+        members = [samples[pid] for pid in subject.pids if pid in samples]
+        workload = _without_processes(subject, declared_as)
+        workload = states.settle(workload, members) if members else workload
         if workload.kind == PROCESS and members:
             first = workload.pids[0]
             workload = replace(workload, owner=owner[first], name=workload.name or _name(processes[first]))
@@ -191,17 +196,28 @@ def _descends(process: Process, ours: Collection[int]) -> bool:
     return parent in ours and parent > 1
 
 
-def _owners(processes: Iterable[Process], own_group: str) -> dict[int, Owner]:
-    plain = {process.pid: owners.of(process.group, own_group) for process in processes}
-    named = owners.named(plain.values())
-    return {pid: named[owner] for pid, owner in plain.items()}
+def _without_processes(subject: Subject, declared: Declaration | None) -> Workload:
+    """The workload, as it is if none of its processes turns out to run."""
+    if not declared:
+        return Workload(subject.kind, subject.name, NOT_KNOWN, owner=subject.owner)
+    return Workload(
+        subject.kind,
+        subject.name,
+        NOT_KNOWN if subject.is_hidden else NOT_RUNNING,
+        declared=declared.source != BY_OBSERVER,
+        declared_by=declared.source,
+        required=declared.stages,
+        owner=subject.owner,
+        evidence=[subject.absence] if subject.absence else [],
+        unit_state=(subject.service.state or None) if subject.service else None,
+    )
 
 
 def _name(process: Process) -> str:
     return os.path.basename(process.program or "") or process.name
 
 
-def _undeclared(processes: Sequence[Process], owner: Mapping[int, Owner]) -> Iterator[Entry]:
+def _undeclared(processes: Sequence[Process], owner: Mapping[int, Owner]) -> Iterator[Subject]:
     """Outside services and containers, a process and the workers that it has forked are one workload."""
     by_pid = {process.pid: process for process in processes}
     groups: dict[tuple[str, str, int], list[int]] = {}
@@ -212,7 +228,7 @@ def _undeclared(processes: Sequence[Process], owner: Mapping[int, Owner]) -> Ite
         key = (PROCESS, _name(top), top.pid) if own.kind == PROCESS else (own.kind, own.name, 0)
         groups.setdefault(key, []).append(process.pid)
     for (kind, name, _top), pids in sorted(groups.items()):
-        yield Entry(Workload(kind, name, NOT_KNOWN, owner=owner[pids[0]]), pids=pids)
+        yield Subject(kind, name, owner[pids[0]], pids)
 
 
 def _unchecked(workloads: Sequence[Workload], closed: Collection[int]) -> Iterator[Unchecked]:
@@ -222,7 +238,7 @@ def _unchecked(workloads: Sequence[Workload], closed: Collection[int]) -> Iterat
             yield Unchecked(workload.label, " ".join(workload.evidence))
     suspects = sum(map(scan.could_hold_runtime, closed))
     if proc.hides_others():
-        yield Unchecked(_SUBJECT, "This account is not shown other accounts' processes. Add --become.")
+        yield Unchecked(_SUBJECT, finding.HIDDEN)
     elif suspects:
         reason = (
             "Some processes of other accounts are large enough to hold an OpenCL runtime, and reading them needs root."

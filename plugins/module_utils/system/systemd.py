@@ -89,6 +89,12 @@ def services() -> list[str]:
     return sorted({line[0] for line in lines if line and "not-found" not in line[1:2] and "@." not in line[0]})
 
 
+def drop_ins_for_all() -> list[str]:
+    """The file names of the drop-ins that apply to every service."""
+    folders = (commands.ask("systemctl", "show", "--value", "-pUnitPath") or "").split()
+    return sorted({os.path.basename(path) for each in folders for path in glob.glob(f"{each}/service.d/*.conf")})
+
+
 def with_drop_in(file_name: str) -> list[str]:
     """The services to which the administrator's folder adds a drop-in of this name."""
     found = glob.glob(f"{UNIT_FOLDER}/*.service.d/{file_name}")

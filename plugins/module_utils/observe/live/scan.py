@@ -5,7 +5,6 @@ from __future__ import annotations
 import glob
 import os
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Collection, Iterable, Mapping, Sequence
 
@@ -18,6 +17,7 @@ from ...apis.vaapi import DRIVER_ENDING, VAAPI
 from ...model.snapshot import UNKNOWN, VENDORS_FOLDER
 from ...model.workload import Library
 from ...probe import launch
+from ...subject import groups
 from ...system import files, proc
 from .. import registrations
 
@@ -118,20 +118,6 @@ def mapped_files(pid: int) -> set[tuple[str, bool]]:
     return {each for piece in pieces for each in piece if ".so" in each[0] or each[0].startswith("/dev/")}
 
 
-def control_group(pid: int) -> str:
-    groups = proc.control_groups(pid)
-    return next((groups[name] for name in ("", "name=systemd") if groups.get(name, "/") != "/"), "/")
-
-
-def names(pid: int) -> set[str]:
-    """What it may be called: its executable, with and without the folder, and its name in `ps`."""
-    known = {proc.name(pid)}
-    with suppress(PermissionError):
-        program = proc.without_deleted(proc.executable(pid))
-        known.update([program, os.path.basename(program)])
-    return known
-
-
 def read(pid: int, others: Collection[str]) -> Process | None:
     """None for a probe of ours, a zombie, a kernel thread, and a process that has ended."""
     try:
@@ -139,7 +125,7 @@ def read(pid: int, others: Collection[str]) -> Process | None:
         if "VmSize" not in status:
             return None
         public = (pid, stat.started, stat.parent, stat.cpu_ticks, int(status["Uid"][1]), proc.name(pid))
-        group = control_group(pid)
+        group = groups.of(pid)
         try:
             variables, mapped, opened = proc.environment(pid), mapped_files(pid), proc.open_files(pid)
             program = proc.without_deleted(proc.executable(pid))

@@ -14,6 +14,7 @@ from ansible_collections.gpuhost.opencl.plugins.module_utils.change.guard_files 
 from ansible_collections.gpuhost.opencl.plugins.module_utils.errors import Refusal
 from ansible_collections.gpuhost.opencl.plugins.module_utils.guard import install, policy
 from ansible_collections.gpuhost.opencl.plugins.module_utils.guard.suitability import check_guardable
+from ansible_collections.gpuhost.opencl.plugins.module_utils.subject.service import Service
 from ansible_collections.gpuhost.opencl.plugins.module_utils.system import systemd
 
 A, B = drop_in("a.service"), drop_in("b.service")
@@ -78,6 +79,6 @@ def test_what_goes_is_named_and_a_run_that_only_adds_takes_nothing():
     ],
 )
 def test_a_service_in_which_the_guard_could_not_be_right_is_refused(barrier, way_out):
-    check_guardable("a.service", systemd.parse_service_settings(f"[Service]\n{barrier}\n{way_out}"))
+    check_guardable(Service("a.service", systemd.parse_service_settings(f"[Service]\n{barrier}\n{way_out}")))
     with pytest.raises(Refusal, match=r"a\.service has"):
-        check_guardable("a.service", systemd.parse_service_settings(f"[Service]\n{barrier}"))
+        check_guardable(Service("a.service", systemd.parse_service_settings(f"[Service]\n{barrier}")))

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.workload import KINDS, Owner
 from ansible_collections.gpuhost.opencl.plugins.module_utils.observe import cdi
-from ansible_collections.gpuhost.opencl.plugins.module_utils.observe.live import owners, scan
+from ansible_collections.gpuhost.opencl.plugins.module_utils.observe.live import scan
+from ansible_collections.gpuhost.opencl.plugins.module_utils.subject import owners
 from ansible_collections.gpuhost.opencl.plugins.module_utils.system import proc
 
 ID, UID = "ab" * 32, "0a1b2c3d-0000-4000-8000-123456789abc"
@@ -38,6 +39,11 @@ POD = Owner("pod", UID, "kubernetes", ID)
         (f"{USER}/app.slice/app-org.kde.konsole@1f.service", Owner(uid=1000)),
         (f"/machine.slice/libpod-conmon-{ID}.scope", Owner()),
         ("/user.slice/user-1000.slice/session-3.scope", Owner()),
+        ("/lxc/101/ns/system.slice/jellyfin.service", Owner()),
+        (f"/machine.slice/box.scope{USER}/app.slice/blur.service", Owner(uid=1000)),
+        ("/system.slice/runner.service/box/system.slice/blur.service", Owner("unit", "runner.service")),
+        ("/system.slice/_cpu.service", Owner("unit", "cpu.service")),
+        ("/../blur.service", Owner("unit", "blur.service")),
         ("/system.slice/cron.service", Owner()),
         ("/system.slice/ssh.service", Owner()),
     ],

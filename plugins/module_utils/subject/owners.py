@@ -8,10 +8,11 @@ import pwd
 import re
 from contextlib import suppress
 from dataclasses import replace
-from typing import Iterable, Iterator, Sequence
+from typing import Iterable, Iterator, Mapping, Sequence
 
-from ...model.workload import CONTAINER, POD, PROCESS, UNIT, Owner
-from ...system import commands
+from ..model.workload import CONTAINER, POD, PROCESS, UNIT, Owner
+from ..system import commands
+from . import groups
 
 POD_LOGS, CONTAINER_LOGS = "/var/log/pods", "/var/log/containers"
 
@@ -48,11 +49,17 @@ def _enclosed(group: str) -> tuple[Owner, int] | None:
     return None
 
 
+def _service(group: str) -> str | None:
+    """Only slices lie above a unit. Below anything else it belongs to another systemd, such as a container's."""
+    found = re.match(r"/?(?:(?:[^/]+\.slice|\.\.)/)*_?([^/]+\.service)(?:/|$)", group)
+    return found[1] if found else None
+
+
 def of(group: str, own_group: str = "/") -> Owner:
     """A container that the reader is in itself is the reader's host. A process's name is left empty."""
     around = _enclosed(own_group)
     if around and group.startswith(own_group[: around[1]]):
-        group = group[around[1] :]
+        group = "/" + group[around[1] - 1 :].partition("/")[2]
     session = re.search(r"/(user@([0-9]{1,10})\.service)/", group)
     uid = int(session[2]) if session else None
     enclosed = _enclosed(group)
@@ -61,8 +68,8 @@ def of(group: str, own_group: str = "/") -> Owner:
     sandboxes = ((engine, re.search(pattern, group)) for engine, pattern in _SANDBOXES)
     engine, application = next(((engine, found[1]) for engine, found in sandboxes if found), (None, None))
     inner = group[session.end() :] if session else group
-    service = next((part for part in inner.split("/") if part.endswith(".service")), None)
-    if not service or _LAUNCHERS.fullmatch(service):
+    service = _service(inner)
+    if not service or _LAUNCHERS.fullmatch(service) or (session and _service(group) != session[1]):
         return Owner(PROCESS, "", engine, application, uid)
     return Owner(UNIT, f"{session[1]}/{service}" if session else service, engine, application, uid)
 
@@ -118,6 +125,19 @@ def named(owners: Iterable[Owner]) -> dict[Owner, Owner]:
     names = dict(_names(distinct)) if any(each.kind in (CONTAINER, POD) for each in distinct) else {}
     keys = {each: {CONTAINER: each.container_id, POD: each.name}.get(each.kind) or "" for each in distinct}
     return {each: replace(each, name=names.get(key) or each.name) for each, key in keys.items()}
+
+
+def of_each(control_groups: Mapping[int, str]) -> dict[int, Owner]:
+    """The named owner of each of these processes."""
+    own_group = groups.of("self")
+    plain = {group: of(group, own_group) for group in set(control_groups.values())}
+    names = named(plain.values())
+    return {pid: names[plain[group]] for pid, group in control_groups.items()}
+
+
+def of_process(pid: int) -> Owner:
+    """No engine is asked for its name."""
+    return of(groups.of(pid), groups.of("self"))
 
 
 def is_nameless(owner: Owner) -> bool:
