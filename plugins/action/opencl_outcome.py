@@ -33,6 +33,7 @@ class ActionModule(Action):
         policy, report = self.settings.policy, self.settings.report
         compared = report.baseline and (self.playbook or "drift" in policy.fail_on)
         before = Baseline.open(report.baseline, report.dir).of(self.host) if compared else None
-        outcome = building.build(self.host, self.results(), policy, self.playbook, before, Invocation.current())
-        ledger.write(self.host, Concluded(self.play, outcome))
-        return {"msg": _as_message(summary.lines(outcome)), "_ansible_verbose_always": True}
+        results = self.results()
+        outcome = building.build(self.host, results, policy, self.playbook, before, Invocation.current())
+        ledger.write(self.host, Concluded(self.play, outcome, results.last_lines))
+        return {"msg": _as_message(summary.lines(outcome, results.last_lines)), "_ansible_verbose_always": True}

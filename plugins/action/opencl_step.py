@@ -7,7 +7,7 @@ from typing import Any, Callable, Mapping
 
 from ansible.errors import AnsibleConnectionFailure
 
-from ansible_collections.gpuhost.opencl.plugins.module_utils.text import printable, without_credentials
+from ansible_collections.gpuhost.opencl.plugins.module_utils.text import printable, with_urls_masked
 from ansible_collections.gpuhost.opencl.plugins.modules.opencl_step import ARGUMENTS
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils import ledger
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.actions import Action
@@ -68,4 +68,4 @@ class ActionModule(Action):
             return {key: value for key, value in result.items() if key not in ("failed", "exception")}
         if isinstance(stop, Unreachable):
             raise AnsibleConnectionFailure(str(stop))
-        return {**result, "failed": True, "msg": printable(without_credentials(str(stop)))}
+        return {**result, "failed": True, "msg": printable(with_urls_masked(str(stop)))}

@@ -30,7 +30,7 @@ from ansible.plugins.callback.default import CallbackModule as Default
 from ansible_collections.gpuhost.opencl.plugins.module_utils.text import printable
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils import ledger, playbooks
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.fleet import Fleet
-from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.host import Concluded, HostOutcome
+from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.host import Concluded
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.invocation import Invocation
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.render import brief, wrapping
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.render.progress import Progress
@@ -71,7 +71,7 @@ class CallbackModule(Default):  # type: ignore[misc]
         super().__init__()
         self._progress = Progress(sys.stdout)
         self._play_id: str | None = None
-        self._outcomes: dict[str, HostOutcome] = {}
+        self._outcomes: dict[str, Concluded] = {}
         self._needs_recap = False
         """Whether something has happened that no outcome tells of."""
 
@@ -95,7 +95,7 @@ class CallbackModule(Default):  # type: ignore[misc]
         self._progress.host_done()
         concluded = ledger.read(Concluded, host) if _action(task) == "opencl_outcome" else None
         if concluded:
-            self._outcomes[host] = concluded.outcome
+            self._outcomes[host] = concluded
         alone = _action(task) == "opencl_step" and not ledger.read(playbooks.Playbook, str(self._play_id))
         if not concluded and (alone or not _is_own(task)) and (data.get("changed") or self._run_is_verbose(result)):
             self._pass_on("v2_runner_on_ok", result)
@@ -175,7 +175,10 @@ class CallbackModule(Default):  # type: ignore[misc]
         if self._outcomes:
             invocation, published = Invocation.current(), ledger.read(Published, str(self._play_id))
             playbook = ledger.read(playbooks.Playbook, str(self._play_id))
-            fleet = Fleet.of(playbook.name if playbook else "", self._outcomes.values(), invocation)
-            for tone, lines in brief.render(fleet, published, shutil.get_terminal_size().columns):
+            fleet = Fleet.of(
+                playbook.name if playbook else "", (each.outcome for each in self._outcomes.values()), invocation
+            )
+            printed = {host: each.last_lines for host, each in self._outcomes.items()}
+            for tone, lines in brief.render(fleet, published, shutil.get_terminal_size().columns, printed):
                 self._display.display("\n".join(lines), color=_COLORS.get(tone))
         self._outcomes = {}

@@ -59,8 +59,9 @@ attributes:
     support: none
 notes:
   - OpenCL, VA-API, NVDEC and NVENC are seen. CUDA's kernels, Vulkan and VDPAU are outside the result.
-  - Nothing of O(cmd), O(argv) or O(env) is logged or returned. The C(output) of a run is as the command printed it,
-    and may repeat a secret; C(last_lines) does not.
+  - Nothing of O(cmd), O(argv) or O(env) is logged or returned. What the command printed is only in C(last_lines) and
+    in the C(output) of a run. Both mask the login, path and query of every URL, whatever may be a secret among the
+    arguments and variables, and values that are labelled as secrets.
   - The tracer is built on the controller, with C(CC) or the C compiler on its path. Targets need no compiler.
   - Called by its short name, the module gets no tracer, and says so, unless Ansible's C(action_plugins) setting
     names the collection's C(plugins/action).

@@ -106,7 +106,7 @@ remarks:
   type: list
   elements: dict
 last_lines:
-  description: The end of the output that explains the verdict, without any word of the command or its environment.
+  description: The end of the output that explains the verdict, with what may be a secret masked.
   returned: when the command ran
   type: list
   elements: str

@@ -92,7 +92,7 @@ problem:
   returned: always, except in check mode
   type: str
 last_lines:
-  description: The end of a failed command's output, without any word of the command or its environment.
+  description: The end of a failed command's output, with what may be a secret masked.
   returned: when the command ran
   type: list
   elements: str

@@ -50,7 +50,7 @@ def summarize(
         wanted, results.stopped = policy.Policy(), results.stopped or str(refusal)
     outcome = building.build("", results, wanted)
     return {
-        "lines": summary.lines(outcome),
+        "lines": summary.lines(outcome, results.last_lines),
         "failures": [outcome.stopped if each == building.STOPPED else each for each in outcome.failures],
         "points": outcome.points,
         "record": json.dumps({key: value for key, value in document.entry(outcome).items() if key != "name"}),

@@ -68,7 +68,7 @@ def test_beside_pocl(boot, subtests):
     results = check(host, subtests, table)
     assert [results[name]["device"]["type"] for name in ("FFmpeg by type", "FFmpeg on PoCL")] == ["gpu", "cpu"]
     assert [results[name]["logs_device"] for name in ("FFmpeg by type", "clpeak")] == [False, True]
-    assert 'Its last output was "no platforms found"' in results["clpeak, alone"]["reason"]
+    assert results["clpeak, alone"]["last_lines"][-1] == "no platforms found"
 
 
 @pytest.mark.thorough

@@ -109,9 +109,8 @@ def test_no_secret_reaches_a_message_or_the_journal(host):
     for module in ("opencl_binding_test", "opencl_profile"):
         results = run_tasks(host.login(), module, cases, {"ANSIBLE_INJECT_INVOCATION": "1"})
         assert all(result["failed"] for result in results.values())
-        assert results["FFmpeg"]["last_lines"][-1] == "*** Connection refused"
-        assert SECRET in json.dumps(results["FFmpeg"])  # In a run's output, which is the command's own.
-        assert SECRET not in json.dumps([result | {"runs": None, "run": None} for result in results.values()])
+        assert results["FFmpeg"]["last_lines"][-1] == "rtsp://***@127.0.0.1:9/***: Connection refused"
+        assert SECRET not in json.dumps(results)
     host.module("stat", {"path": "/logged"})
     journal = host.sh("journalctl --sync; journalctl --all --output=verbose")
     assert "path=/logged" in journal

@@ -17,7 +17,7 @@ from ..probe.launch import probe
 from ..system import elf, login
 from . import transient
 from .options import check, command_words, variables
-from .redaction import Redactor, unusual_values
+from .redaction import Redactor
 from .service import Service
 
 NOT_FOUND = "The command cannot be run: the program that its first word names was not found."
@@ -55,7 +55,7 @@ class Command:
     @property
     def redactor(self) -> Redactor:
         own_command = self.service.values("ExecStart") if self.service else ()
-        return Redactor([*(self.argv or ()), *own_command, *self.added.values(), *unusual_values(self.environment)])
+        return Redactor([*(self.argv or ()), *own_command], self.environment)
 
     def program(self) -> str | None:
         """The file that the first word names."""

@@ -13,6 +13,7 @@ from ..trace.layout import BlindSpot
 from ..trace.record import Trace
 from ..trace.tracer import unpack
 from .command import Command
+from .redaction import last_lines
 from .supervisor import GRACE, Conditions, supervise
 
 _SUPERVISOR_TIME = GRACE + 30
@@ -83,6 +84,7 @@ def run(name: str, command: Command, conditions: Conditions, watch: Callable[[by
     if command.service and outcome.code in _SYSTEMD_CODES and not (trace.processes or outcome.output):
         problem = f"systemd could not start the copy in the run {name}: code {outcome.code} in systemd.exec(5)."
         return Run(name, rc=None, output=problem, problem=problem)
+    output = command.redactor.mask(outcome.output)
     return Run(
         name=name,
         rc=outcome.code,
@@ -90,8 +92,8 @@ def run(name: str, command: Command, conditions: Conditions, watch: Callable[[by
         stopped=stopped,
         seconds=outcome.seconds,
         cpu_seconds=None if outcome.get("cpu_seconds") is None else round(outcome.get("cpu_seconds"), 3),
-        output=outcome.get("problem") or outcome.output,
-        last_lines=command.redactor.last_lines(outcome.output),
+        output=outcome.get("problem") or output,
+        last_lines=last_lines(output),
         ending=f"was still running after {command.limit:g} s" if stopped else outcome.ending,
         trace=trace,
         blind=_blindness(command, conditions, outcome, trace),

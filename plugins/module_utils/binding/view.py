@@ -56,7 +56,7 @@ def look(command: Command, hidden: Sequence[str]) -> View:
         seen = host.observe(command.environment, compute=False)
         listings = [each.listing for each in seen.loaders] + [each.listing for each in seen.registered]
         silent = [
-            f"A loader gave no list of devices: {command.redactor.clean(f'{each.path}: {each.listing}')}."
+            f"A loader gave no list of devices: {each.path}: {command.redactor.mask(str(each.listing))}."
             for each in seen.loaders
             if each.names and each.listing.failure
         ]

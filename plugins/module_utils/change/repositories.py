@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 from typing import Iterator
 
@@ -10,6 +11,7 @@ from ..packages import credentials, openpgp
 from ..packages.credentials import Login
 from ..packages.interface import Repository
 from ..packages.transaction import Unreachable
+from ..text import with_urls_masked
 from . import by_hand
 from .context import PlanningContext
 from .steps import Action, Step
@@ -33,6 +35,8 @@ def choose_source(context: PlanningContext, name: str, version: str = "") -> Sou
     chosen = replace(usual, **context.settings.runtime_repositories.get(name, {}))
     url, login = credentials.split(chosen.url.rstrip("/"), _VARIABLE)
     key_url, key_login = credentials.split(chosen.key_url.replace("{url}", url), _VARIABLE)
+    if not all(re.match(r"$|/|[a-zA-Z][\w+.-]*:/", each) for each in (url, key_url)):
+        raise Refusal(f"A URL of {name} in {_VARIABLE} does not start with its scheme, such as https://.")
     beside = key_url.split("/")[:3] == url.split("/")[:3]
     if login and beside and not key_login:
         key_login = replace(login, url=key_url)
@@ -89,7 +93,8 @@ def add_repository(context: PlanningContext, source: Source) -> Iterator[Step]:
         return
     if context.host.packages_by_hand:
         signer = source.repository.fingerprint.replace(",", " or ") or "its vendor"
-        by_hand.leave(context, f"add the {name} repository, {source.repository.url}, whose packages {signer} signs")
+        url = with_urls_masked(source.repository.url)
+        by_hand.leave(context, f"add the {name} repository, {url}, whose packages {signer} signs")
         return
     yield from _trust_key(context, source)
     purpose = f"log in to the {name} repository" if source.login else f"forget the login to the {name} repository"

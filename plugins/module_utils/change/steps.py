@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from typing import Callable
 
 from ..model.config_file import ConfigFile, matching_lines
-from ..packages.credentials import without_logins
 from ..packages.transaction import Effects, Installer, Request
 from ..system import atomic, commands, files, labels
+from ..text import with_urls_masked
 from . import followups, journal, rewriting
 
 _SHOWN_BYTES = 1 << 16
@@ -77,13 +77,15 @@ class ChangeFile(Step):
         if self.file.secret or any(b"\0" in content for content in contents):
             return super().diff()
         before, after = (self._shown(content) for content in contents)
+        if before == after:
+            return super().diff()
         return {"before_header": self.file.path, "after_header": self.file.path, "before": before, "after": after}
 
     def _shown(self, content: bytes) -> str:
         """Other people's lines may hold secrets."""
         if self.file.own_lines:
             return "".join(f"{line}\n" for line in matching_lines(content, self.file.own_lines))
-        return without_logins(content)[:_SHOWN_BYTES].decode(errors="replace")
+        return with_urls_masked(content.decode(errors="replace"))[:_SHOWN_BYTES]
 
     def apply(self) -> None:
         file = self.file

@@ -39,7 +39,7 @@ class Run:
     seconds: float = 0.0
     cpu_seconds: float | None = None
     output: str = ""
-    """The end of what the command printed, as it is. It may repeat a secret, so show `last_lines` instead."""
+    """The end of what the command printed, with what may be a secret masked."""
     devices: Sequence[BusyDevice] = ()
 
 
@@ -71,7 +71,7 @@ class Proof:
     """What to do about any verdict but `bound`."""
     remarks: Sequence[Remark] = ()
     last_lines: Sequence[str] = ()
-    """The end of the output that explains the verdict, without any word of the command line or the environment."""
+    """The end of the output that explains the verdict, masked likewise. No other field quotes it."""
     fallback: str | None = None
     device: Device | None = None
     gpu_share: float | None = None

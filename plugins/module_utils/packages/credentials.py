@@ -36,5 +36,5 @@ def split(url: str, variable: str) -> tuple[str, Login | None]:
 
 
 def without_logins(content: bytes) -> bytes:
-    """For a file that others wrote, or an earlier release: every URL in it, less its login."""
+    """For a copy of a file that others wrote, or an earlier release. Its URLs still work, so it is not fit to show."""
     return re.sub(rb"://(?![^\s:@/]*/)\S*@", b"://", content)

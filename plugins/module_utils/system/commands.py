@@ -10,6 +10,7 @@ import tempfile
 from typing import Mapping, Sequence
 
 from ..errors import Refusal
+from ..text import with_urls_masked
 
 SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -19,8 +20,9 @@ _TIMEOUT = 60
 
 class CommandFailed(Refusal):
     def __init__(self, argv: Sequence[str], output: str) -> None:
-        self.output = output.strip()[-_TAIL:]
-        super().__init__(f"`{shlex.join(word for word in argv if not word.startswith('-o'))}` failed: {self.output}")
+        self.output = with_urls_masked(output.strip())[-_TAIL:]
+        typed = shlex.join(with_urls_masked(word) for word in argv if not word.startswith("-o"))
+        super().__init__(f"`{typed}` failed: {self.output}")
 
 
 def run(*argv: str, environment: Mapping[str, str] | None = None) -> str:

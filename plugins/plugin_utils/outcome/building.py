@@ -9,8 +9,7 @@ from typing import Iterator
 from ...module_utils.change import impact
 from ...module_utils.model import finding
 from ...module_utils.model.affected import Affected
-from ...module_utils.model.proof import MIXED
-from ...module_utils.text import printable, without_credentials
+from ...module_utils.text import printable, with_urls_masked
 from ..playbooks import Playbook
 from ..settings.policy import Policy
 from . import drift, expectations, points
@@ -35,7 +34,7 @@ def build(
         facts = replace(facts, findings=[replace(each, fix=invocation.fix(each, [name])) for each in facts.findings])
     outcome = HostOutcome(
         name=name,
-        stopped=results.stopped and without_credentials(results.stopped),
+        stopped=results.stopped and with_urls_masked(results.stopped),
         dry_run=results.dry_run,
         steps=[step for each in results.changes for step in each.steps],
         repairs=[repair for each in results.changes for repair in each.repairs],
@@ -97,7 +96,6 @@ def _proof(named: NamedProof, host: HostOutcome, policy: Policy) -> ProofOutcome
         stages=proof.stages,
         remarks=proof.remarks,
         scope=proof.scope,
-        last_lines=() if proof.verdict == MIXED else proof.last_lines,  # That run succeeded, and explains nothing.
     )
 
 

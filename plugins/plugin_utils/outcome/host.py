@@ -1,6 +1,7 @@
 """HostOutcome: all that is to be said about one host. The verdict, the report and the terminal read nothing else.
 
-It is also a host's entry in report.json, so a field that is added needs a default.
+It is also a host's entry in report.json, so a field that is added needs a default, and none may hold what a command
+printed.
 """
 
 from __future__ import annotations
@@ -46,8 +47,6 @@ class ProofOutcome:
     stages: Mapping[str, Stage] = field(default_factory=dict)
     remarks: Sequence[Remark] = ()
     scope: str = ""
-    last_lines: Sequence[str] = ()
-    """For the terminal alone: the report holds no output of a command."""
 
     @property
     def chain(self) -> str:
@@ -142,3 +141,5 @@ class Concluded:
 
     play: str
     outcome: HostOutcome
+    last_lines: Sequence[Sequence[str]] = ()
+    """Of each proof's command, for the terminal. They are beside the outcome, so that no report can reach them."""

@@ -10,7 +10,7 @@ from ...module_utils.model.affected import Affected
 from ...module_utils.model.benchmark import Measured
 from ...module_utils.model.facts import Facts
 from ...module_utils.model.profile import Profile
-from ...module_utils.model.proof import Proof
+from ...module_utils.model.proof import MIXED, Proof
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,11 @@ class Results:
     stopped: str | None = None
     """Why a step could not do its work."""
     unreachable: bool = False
+
+    @property
+    def last_lines(self) -> list[Sequence[str]]:
+        """Of each proof. The run behind `mixed` succeeded, and explains nothing."""
+        return [() if each.proof.verdict == MIXED else each.proof.last_lines for each in self.proofs]
 
     def forget_the_look(self) -> None:
         """What was seen before a change says nothing about the host after it."""

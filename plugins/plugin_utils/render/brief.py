@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from typing import Callable, Iterable, Iterator, List, Sequence, Tuple
+from typing import Callable, Iterable, Iterator, List, Mapping, Sequence, Tuple
 
 from ...module_utils.judge import fixes
 from ...module_utils.model.finding import ERROR, INFO, WARNING
@@ -19,6 +19,8 @@ from . import benchmark_lines, views, wrapping
 
 Block = Tuple[str, List[str]]
 """A tone, which decides the colour, and lines."""
+LastLines = Mapping[str, Sequence[Sequence[str]]]
+"""For each host, what the command of each of its proofs printed last."""
 
 _NAMED, _VARIANTS, _GROUPS, _COMMAND_LINES, _HOSTS_IN_FULL = 3, 2, 12, 3, 3
 """How much is shown before the reader is sent to the report."""
@@ -36,8 +38,10 @@ _CONSEQUENCES = {
 }
 
 
-def render(fleet: Fleet, published: Published | None, width: int) -> Iterator[Block]:
-    return _Brief(fleet, published, width).blocks()
+def render(
+    fleet: Fleet, published: Published | None, width: int, last_lines: LastLines | None = None
+) -> Iterator[Block]:
+    return _Brief(fleet, published, width, last_lines or {}).blocks()
 
 
 def _gpus(host: HostOutcome) -> Iterator[str]:
@@ -112,8 +116,8 @@ def _open_ends(host: HostOutcome) -> Iterator[str]:
 
 
 class _Brief:
-    def __init__(self, fleet: Fleet, published: Published | None, width: int) -> None:
-        self._fleet, self._published, self._width = fleet, published, width
+    def __init__(self, fleet: Fleet, published: Published | None, width: int, last_lines: LastLines) -> None:
+        self._fleet, self._published, self._width, self._last_lines = fleet, published, width, last_lines
         self._see = "see the report" if published and published.page else "run with -v to see them"
 
     def blocks(self) -> Iterator[Block]:
@@ -188,8 +192,9 @@ class _Brief:
             effects = [f"{_CONSEQUENCES.get(code, 'there is another finding')} ({code})" for code in cause.leads_to]
             yield self._prose(f"So {', and '.join(effects)}.", indent="  ")
         hosts = (host for host in self._fleet.hosts if host.name == cause.hosts[0])
-        for proof in (proof for host in hosts for proof in host.proofs if cause.code == f"proof_{proof.verdict}"):
-            yield from (self._prose(f"| {line}", indent="  ") for line in proof.last_lines if proof.fix == cause.fix)
+        for proof, lines in (pair for host in hosts for pair in zip(host.proofs, self._last_lines.get(host.name, ()))):
+            if (f"proof_{proof.verdict}", proof.fix) == (cause.code, cause.fix):
+                yield from (self._prose(f"| {line}", indent="  ") for line in lines)
         if cause.fix and (cause.severity != INFO or len(self._fleet.causes) == 1):
             yield from self._fix(cause)
         if cause.restarts:

@@ -16,8 +16,6 @@ FORMAT, VERSION = "gpuhost.opencl.report", 1
 def entry(host: HostOutcome) -> Any:
     """In the format, `steps` has the repairs too."""
     dumped = codec.dump(replace(host, steps=[*host.steps, *host.repairs]))
-    for proof in dumped["proofs"]:
-        del proof["last_lines"]
     del dumped["repairs"]
     return dumped
 

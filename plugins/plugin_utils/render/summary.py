@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Iterator, Mapping
+from itertools import zip_longest
+from typing import Iterator, Mapping, Sequence
 
 from ...module_utils.model.facts import Facts
 from ...module_utils.model.finding import Finding
@@ -14,8 +15,8 @@ from ..outcome.points import CLAIMS
 from . import benchmark_lines
 
 
-def lines(host: HostOutcome) -> list[str]:
-    return [printable(line) for line in _Summary(host).lines()]
+def lines(host: HostOutcome, last_lines: Sequence[Sequence[str]] = ()) -> list[str]:
+    return [printable(line) for line in _Summary(host).lines(last_lines)]
 
 
 def _video(video: Video) -> str:
@@ -35,7 +36,7 @@ class _Summary:
         self._fixes = {""}
         """Each is printed once."""
 
-    def lines(self) -> Iterator[str]:
+    def lines(self, last_lines: Sequence[Sequence[str]]) -> Iterator[str]:
         host = self._host
         mode = " (check mode: the host as it is now)" if host.dry_run and host.facts else ""
         yield f"Status: {host.status.replace('not_checked', 'not verified')}{mode}"
@@ -46,8 +47,8 @@ class _Summary:
         yield from (f"Needs a restart: {each.label} {each.reason}." for each in host.to_restart)
         yield from self._facts(host.facts) if host.facts else ()
         yield from self._points({point: host.proofs[0].points[point] for point in OF_HOST}) if host.proofs else ()
-        for proof in host.proofs:
-            yield from self._proof(proof)
+        for proof, printed in zip_longest(host.proofs, last_lines):
+            yield from self._proof(proof, printed or ())
         yield from dict.fromkeys(proof.scope for proof in host.proofs if proof.scope)
         for profile in host.profiles:
             said = filter(None, [profile.error, profile.way, *profile.advice])
@@ -85,11 +86,11 @@ class _Summary:
         else:
             yield from list(self._fix(finding.fix, finding.reboot)) or ["    Its fix is above."]
 
-    def _proof(self, proof: ProofOutcome) -> Iterator[str]:
+    def _proof(self, proof: ProofOutcome, last_lines: Sequence[str]) -> Iterator[str]:
         verdict = proof.verdict.replace("not_run", "not run") + (f" on {proof.device}" if proof.device else "")
         yield f"{'Proof' if proof.passed else 'FAILED proof'} of {proof.name}: {verdict}. {proof.reason}"
         yield from [f"    Stages: {proof.chain}"] if proof.chain else []
-        yield from (f"    | {line}" for line in proof.last_lines)
+        yield from (f"    | {line}" for line in last_lines)
         yield from self._fix(proof.fix)
         for remark in proof.remarks:
             yield f"    WARNING {remark.code}: {remark.message}"

@@ -123,7 +123,7 @@ def _without_the_gpu(evidence: Evidence, control: Run) -> Answer:
         return unseen(control.blind.reason, seen)
     decoy = _decoy(evidence, control)
     if decoy and decoy.succeeded:
-        reason = f"Offered only CPU devices, the command {decoy.ending}: it can do without the GPU.{_quote(decoy)}"
+        reason = f"Offered only CPU devices, the command {decoy.ending}: it can do without the GPU."
         return Answer(FALLS_BACK, reason, _BE_STRICT, "no_opencl", LOOSE, decoy)
     did = f"launched {_all_work(control)}" if work(control, gpu=True) else "works"
     return Answer(
@@ -144,10 +144,6 @@ def _leans_on_cpu(run: Run) -> tuple[int, bool]:
     return run.trace.launches(gpu=False), any(each.queues for each in run.trace.devices if each.type != "gpu")
 
 
-def _quote(run: Run) -> str:
-    return f' Its last output was "{run.last_lines[-1]}".' if run.last_lines else ""
-
-
 def _falls_back(evidence: Evidence, control: Run, hidden: Run) -> Answer:
     on_cpu = work(hidden, gpu=False)
     needs_a_runtime = bool(on_cpu)
@@ -155,7 +151,7 @@ def _falls_back(evidence: Evidence, control: Run, hidden: Run) -> Answer:
         needs_a_runtime = evidence.run(ALL_HIDDEN).failed
     how = f" and launched {on_cpu}" if on_cpu else "" if hidden.stopped else f" after {hidden.seconds:.1f} s"
     reason = f"With the GPU runtime hidden, the command {hidden.ending}{how}, so its caller would not notice the loss."
-    answer = Answer(FALLS_BACK, reason + ("" if on_cpu else _quote(hidden)), _BE_STRICT, "cpu_runtime", LOOSE, hidden)
+    answer = Answer(FALLS_BACK, reason, _BE_STRICT, "cpu_runtime", LOOSE, hidden)
     if needs_a_runtime:
         return answer
     return replace(answer, fallback="no_opencl", selection=_selection(_decoy(evidence, control)))

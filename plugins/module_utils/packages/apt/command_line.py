@@ -9,6 +9,7 @@ from typing import Collection
 
 from ...model.settings import ChangeSettings
 from ...system import atomic, commands, files
+from ...text import MASK, with_urls_masked
 from .. import credentials
 from ..transaction import Effects, Locked, Request
 from . import dpkg, stand_in
@@ -34,6 +35,11 @@ def parse_simulation(printed: str) -> Effects:
         installed=dict(re.findall(r"^Inst (\S+) (?:\[\S+\] )?\((\S+)", printed, re.MULTILINE)),
         removed=re.findall(r"^(?:Remv|Purg) (\S+)", printed, re.MULTILINE),
     )
+
+
+def _shown(printed: str) -> str:
+    """apt names each list after its URL, with _ for /."""
+    return re.sub(r"(/lists/(?:partial/)?[^\s_/]*_)\S+", rf"\1{MASK}", with_urls_masked(printed))
 
 
 class AptCommandLine:
@@ -66,7 +72,7 @@ class AptCommandLine:
                 return commands.run(*argv, environment=self._environment)
             except commands.CommandFailed as failure:
                 if not _LOCKED.search(failure.output):
-                    raise
+                    raise commands.CommandFailed(argv, _shown(failure.output)) from None
                 if time.monotonic() >= deadline:
                     raise Locked(f"{self._out_of_patience()} {failure.output}") from None
             time.sleep(_PAUSE)
@@ -104,8 +110,7 @@ class AptCommandLine:
             printed = self.run("apt-get", *flags, "update")
         except commands.CommandFailed as failure:
             printed = failure.output
-        printed = credentials.without_logins(printed.encode()).decode()
-        self.refresh_errors = re.findall(r"^(?:E: .*|W: Failed to fetch .*)", printed, re.MULTILINE)[:3]
+        self.refresh_errors = re.findall(r"^(?:E: .*|W: Failed to fetch .*)", _shown(printed), re.MULTILINE)[:3]
 
     def obstacle(self, own: Collection[str]) -> str | None:
         """apt configures every package that waits for it. One that another apt is still working on is waited for."""

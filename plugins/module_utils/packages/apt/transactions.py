@@ -9,7 +9,6 @@ import shutil
 import tempfile
 from contextlib import contextmanager, suppress
 from typing import Collection, Iterator, Sequence
-from urllib.parse import urlsplit
 
 from ...errors import Refusal
 from ...model.config_file import ConfigFile
@@ -118,8 +117,7 @@ class AptSimulator:
         try:
             self._apt.run("/usr/lib/apt/apt-helper", "download-file", url, str(target))
         except commands.CommandFailed as failure:
-            said = re.sub(r"\?\S+", "", failure.output) if urlsplit(url).query else failure.output
-            raise Unreachable(f"Could not fetch a repository's key: {said}") from None
+            raise Unreachable(f"Could not fetch a repository's key: {failure.output}") from None
         return files.read_bytes(str(target))
 
     def obstacle(self, own: Collection[str]) -> str | None:

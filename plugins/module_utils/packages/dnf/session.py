@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import json
-import re
 import time
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from ...errors import Refusal
 from ...model.settings import ChangeSettings
 from ...model.snapshot import System
 from ...system import atomic, commands, locks
+from ...text import with_urls_masked
 from ...vendors.releases import major
 from .. import credentials
 from ..transaction import Locked, Unreachable
@@ -25,9 +25,7 @@ _TAIL = 1500
 
 
 def _shown(text: str) -> str:
-    """dnf quotes addresses, and other people's may hold a login or a token."""
-    bare = credentials.without_logins(text.encode(errors="replace")).decode()
-    return " ".join(re.sub(r"(://\S*?)\?\S+", r"\1", bare).split())[:_TAIL]
+    return " ".join(with_urls_masked(text).split())[:_TAIL]
 
 
 class Session:

@@ -96,3 +96,17 @@ def test_amds_folders(version, rocm, driver):
     )
     assert f"/rocm/apt/{rocm}\n" in planned.content("amd.sources")
     assert f"/amdgpu/{driver}/ubuntu\n" in planned.content("amdgpu.sources")
+
+
+def test_a_mirrors_path_is_in_no_diff_and_a_vendors_is():
+    host = HOST.configure(files={SOURCE: b"URIs: https://mirror.example/0ld-s3cret\n"})
+    moved, back = plan(host, url="https://mirror.example/s3cret/intel"), plan(host)
+    assert "URIs: https://mirror.example/s3cret/intel\n" in moved.content(".sources")
+    assert "s3cret" not in str([step.diff() for step in (*moved.steps, *back.steps)])
+    assert "URIs: https://repositories.intel.com/gpu/ubuntu\n" in back.steps[-1].diff()["after"]
+
+
+def test_a_url_with_no_scheme_is_refused_without_being_quoted():
+    with pytest.raises(Refusal, match="does not start with its scheme") as refused:
+        plan(url="mirror.example/s3cret")
+    assert "s3cret" not in str(refused.value)
