@@ -10,7 +10,9 @@ from ansible_collections.gpuhost.opencl.plugins.module_utils.text import printab
 from ansible_collections.gpuhost.opencl.plugins.modules.opencl_report import ARGUMENTS
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils import ledger
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.actions import Action
+from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome import building
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.host import Concluded, HostOutcome
+from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.results import Results
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.report import publishing
 
 _NOT_REACHED = "The play did not get as far as checking this host."
@@ -43,4 +45,11 @@ class ActionModule(Action):
         for name in self.variables["ansible_play_hosts_all"]:
             found = ledger.read(Concluded, name)
             counts = found and (found.play == self.play or (name not in active and found.outcome.failures))
-            yield found.outcome if found and counts else HostOutcome(str(name), notes=[_NOT_REACHED])
+            yield found.outcome if found and counts else self._unconcluded(str(name))
+
+    def _unconcluded(self, name: str) -> HostOutcome:
+        """In a user's play, a host whose step has failed gets no further task."""
+        results = ledger.read(Results, name)
+        if results and results.play == self.play and results.stopped:
+            return building.build(name, results, self.settings_of(name).policy)
+        return HostOutcome(name, notes=[_NOT_REACHED])

@@ -63,8 +63,8 @@ class ActionModule(Action):
     def _stopped(self, stop: Stopped, results: Results, summary_follows: bool) -> Mapping[str, Any]:
         """Where a summary follows, it tells of the failure, and the host is failed after the report."""
         result = stop.result if isinstance(stop, Failed) else {}
+        results.stopped, results.unreachable = results.stopped or str(stop), isinstance(stop, Unreachable)
         if summary_follows:
-            results.stopped, results.unreachable = results.stopped or str(stop), isinstance(stop, Unreachable)
             return {key: value for key, value in result.items() if key not in ("failed", "exception")}
         if isinstance(stop, Unreachable):
             raise AnsibleConnectionFailure(str(stop))

@@ -30,6 +30,19 @@ options:
     description: The roles' variables by name, with C(opencl_proxy) and C(opencl_lock_timeout). Others are refused.
     type: dict
     default: {}
+  workloads:
+    description:
+      - As for M(gpuhost.opencl.opencl_facts).
+      - V(purge) keeps a runtime while a running workload that uses it would get no GPU at its next start. These,
+        O(units) and the guarded units count even while they have no runtime loaded.
+    type: raw
+    version_added: 0.3.0
+  units:
+    description: More such workloads, as for M(gpuhost.opencl.opencl_restart).
+    type: list
+    elements: str
+    default: []
+    version_added: 0.3.0
 attributes:
   check_mode:
     description: Simulates with apt or dnf. Package lists that are needed are fetched into a temporary folder.
@@ -102,15 +115,17 @@ from dataclasses import asdict
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ansible_collections.gpuhost.opencl.plugins.module_utils.change import converge
+from ansible_collections.gpuhost.opencl.plugins.module_utils.change import converge, services
 from ansible_collections.gpuhost.opencl.plugins.module_utils.errors import Refusal
-from ansible_collections.gpuhost.opencl.plugins.module_utils.settings import change
+from ansible_collections.gpuhost.opencl.plugins.module_utils.settings import change, workloads
 from ansible_collections.gpuhost.opencl.plugins.module_utils.text import plain
 
 ARGUMENTS = {
     "parts": {"type": "list", "elements": "str", "choices": list(converge.PARTS), "required": True},
     "vendors": {"type": "list", "elements": "str"},
     "settings": {"type": "dict", "default": {}},
+    "workloads": {"type": "raw"},
+    "units": {"type": "list", "elements": "str", "default": []},
 }
 
 
@@ -131,7 +146,8 @@ def main() -> None:
     module = DiscreetModule(argument_spec=ARGUMENTS, supports_check_mode=True)
     options, progress = module.params, converge.Progress()
     try:
-        convergence = converge.Convergence(change.read(options["settings"]), module.check_mode, progress)
+        declared = [*workloads.parse(options["workloads"], "workloads"), *services.declared(options["units"])]
+        convergence = converge.Convergence(change.read(options["settings"]), module.check_mode, progress, declared)
         convergence.run(options["parts"], options["vendors"])
     except (Refusal, OSError) as error:
         module.fail_json(msg=plain(str(error)), changed=bool(progress.steps), **plain(asdict(progress)))

@@ -32,7 +32,7 @@ options:
   unit:
     description:
       - Look as this systemd service's main process.
-      - If it is not running, a transient unit with its settings sleeps in its place. The service is never started.
+      - If it is not running, a placeholder unit with its settings sleeps in its place. The service is never started.
     type: str
   container:
     description: Look as this running container of Docker, Podman or containerd, by its name or its id. Needs root.
@@ -238,6 +238,10 @@ ansible_facts:
               description: For each declared stage of a workload that holds a GPU, V(on_gpu), V(idle), V(on_cpu) or
                 V(unknown).
               type: dict
+            at_rest:
+              description: Whether it holds no GPU and does no work, and started after its GPU was there.
+              type: bool
+              version_added: 0.3.0
             stale:
               description: Whether it maps a runtime that was since removed or replaced.
               type: bool

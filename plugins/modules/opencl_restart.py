@@ -10,10 +10,14 @@ short_description: Restart services that are off their GPU, one at a time, and c
 version_added: 0.2.0
 author: The gpuhost.opencl maintainers
 description:
-  - Of the named units, restarts those that compute on the CPU, have loaded OpenCL and hold no GPU, or still have a
-    runtime that was since removed or replaced. A unit that is stopped stays stopped.
-  - Each must be seen on a GPU before the next is touched. The first that is not fails the task.
-  - Restarts nothing while a new process would get no GPU either. Needs root.
+  - Of the named units, restarts those that compute on the CPU, still have a runtime that was since removed or
+    replaced, or have loaded OpenCL and missed the GPU. A unit that is stopped stays stopped, and one that is at rest
+    and is offered a GPU is left alone.
+  - Restarts a unit only if it would be offered a working GPU with its own account, variables and sandbox, and if its
+    guard and its conditions would let it start. Otherwise it keeps running, and the task fails.
+  - Each must be seen on a GPU, or at rest with one on offer, before the next is touched. The first that is not fails
+    the task.
+  - Needs root. For hosts to take turns, use the role C(opencl_restart).
 options:
   units:
     description: The services that may be restarted, in this order. A name may be a pattern, as in V(cam@*).
@@ -24,9 +28,15 @@ options:
     description: Seconds for one unit to restart and take its GPU.
     type: float
     default: 120
+  vendors:
+    description: The plan, as for M(gpuhost.opencl.opencl_facts). Only the GPUs of its runtimes count.
+    type: list
+    elements: str
+    default: [auto]
+    version_added: 0.3.0
 attributes:
   check_mode:
-    description: Says which units need a restart now.
+    description: Says which units need a restart now, and in RV(notes) what would keep them from it.
     support: full
 """
 
@@ -38,7 +48,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 restarted:
-  description: The units that were restarted and are back on a GPU, or in check mode would be restarted.
+  description: The units that were restarted and are back, or in check mode would be restarted.
   returned: always
   type: list
   elements: str
@@ -52,11 +62,18 @@ units:
       description: Its full name.
       type: str
     outcome:
-      description: V(restarted), V(not_needed), V(failed) or V(not_reached); in check mode, V(would_restart).
+      description: V(restarted), V(not_needed), V(refused) (it was not touched), V(failed) or V(not_reached); in check
+        mode, V(would_restart).
       type: str
     reason:
       description: Why, in a sentence.
       type: str
+notes:
+  description: In check mode, why a restart would be refused on the host as it is.
+  returned: always
+  type: list
+  elements: str
+  version_added: 0.3.0
 """
 
 from ansible.module_utils.basic import AnsibleModule
@@ -70,6 +87,7 @@ from ansible_collections.gpuhost.opencl.plugins.module_utils.text import plain
 ARGUMENTS = {
     "units": {"type": "list", "elements": "str", "required": True},
     "timeout": {"type": "float", "default": 120},
+    "vendors": {"type": "list", "elements": "str", "default": ["auto"]},
 }
 
 
@@ -77,15 +95,15 @@ def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENTS, supports_check_mode=True)
     timeout, failure = module.params["timeout"], None
     units: list[Restart] = []
+    notes: list[str] = []
     try:
-        restart.Rollout(services.real(timeout), timeout, module.check_mode, units).run(
-            services.named(module.params["units"])
-        )
+        real = services.real(timeout, module.params["vendors"])
+        restart.Rollout(real, timeout, module.check_mode, units, notes).run(services.named(module.params["units"]))
     except (Refusal, OSError) as error:
         failure = plain(str(error))
     restarted = [each.unit for each in units if each.outcome in (restart.RESTARTED, restart.WOULD_RESTART)]
     changed = bool(restarted) or any(each.outcome == restart.FAILED for each in units)
-    result = plain({"changed": changed, "restarted": restarted, "units": codec.dump(units)})
+    result = plain({"changed": changed, "restarted": restarted, "units": codec.dump(units), "notes": notes})
     if failure:
         module.fail_json(msg=failure, **result)
     module.exit_json(**result)

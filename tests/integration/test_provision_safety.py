@@ -16,6 +16,8 @@ SHARED = f"{VENDORS} /etc/apt/preferences.d $(ls /etc/dnf/dnf.conf 2>/dev/null)"
 STATE = f"find {SHARED} /etc/ld.so.conf.d /etc/profile.d -printf '%p %y %m %l\\n' | sort"
 CONTENT = f"find {SHARED} -type f -exec md5sum {{}} + | sort; ldconfig -p | grep libOpenCL"
 
+LEFTOVERS = "find /etc /usr/local /var/lib/gpuhost-opencl /tmp -name '*gpuhost-opencl*~'"
+
 
 def damage(host):
     """An Intel host with every fault that the roles repair by changing files."""
@@ -85,6 +87,17 @@ def test_killed_before_each_change_the_gpu_keeps_working_and_the_next_run_conver
     assert "refusal" not in result, result
     assert host.converge()["steps"] == []
     assert host.diagnose()["status"] == "ok"
+    assert host.sh(LEFTOVERS) == ""
+
+
+def test_the_next_run_removes_what_a_kill_left(nvidia):
+    nvidia.converge()
+    nvidia.sh(f"rm {VENDORS}/nvidia.icd")
+    nvidia.converge(die_at=2)
+    assert f"{VENDORS}/.gpuhost-opencl-" in nvidia.sh(LEFTOVERS)
+    hardware.install_runtime(nvidia, NVIDIA)
+    assert nvidia.converge(dry_run=True)["steps"] == nvidia.converge()["steps"] != []
+    assert nvidia.sh(LEFTOVERS) == ""
 
 
 def test_a_held_lock_a_dead_mirror_a_full_disk_and_a_killed_dpkg(boot):

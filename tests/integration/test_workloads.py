@@ -127,6 +127,16 @@ def test_declared_and_guarded_units_are_audited_through_their_own_eyes(boot):
     assert [each["subject"] for each in facts["unchecked"]] == ["seccomp of private.service"]
 
 
+def test_a_containers_service_does_not_stand_for_the_hosts_of_that_name(boot):
+    host = host_with(boot, NVIDIA)
+    services.define(host, "jellyfin", command="/bin/false")
+    host.sh("systemctl start jellyfin")
+    services.spawn(host, group="lxc/101/ns/system.slice/jellyfin.service")
+    facts = host.diagnose(workloads="jellyfin")
+    assert states(facts) == {"jellyfin.service": "not_running", "blur": "on_gpu"}
+    assert one(facts, "workload_not_running")["severity"] == "error"
+
+
 def test_containers_pods_and_sandboxes(boot):
     host = host_with(boot, NVIDIA)
     hardware.unregister(host, "pocl")

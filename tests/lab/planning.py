@@ -46,6 +46,7 @@ class MadeUpHost:
     packages: tuple = (package("ocl-icd-libopencl1", source="ocl-icd"), package("clinfo"))
     overrides: tuple = ()
     other_loaders: tuple = ()
+    stranded: tuple = ()
     machine: model.Machine = field(default_factory=model.Machine)
     configuration: Configuration = field(default_factory=Configuration)
 
@@ -117,6 +118,7 @@ class MadeUpHost:
             manager=backends.manager(self.system),
             simulator=archive or Archive(),
             planned_device_works=lambda case: any(map(case.usable_from, case.plan.vendors)),
+            stranded=lambda _leaving, _plan: self.stranded,
         )
         requested = {part: ((purge if part == "purge" else None) or vendors).split(",") for part in parts.split()}
         return Planned(plan_parts(context, parts.split(), requested), context.notes)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from dataclasses import replace
 from typing import Mapping, Sequence
 
@@ -23,7 +22,7 @@ def foresee(files: Mapping[str, bytes | None]) -> Snapshot:
         environment.pop(login.RUSTICL, None)
         environment.update({name: value for name, value in then.items() if name == login.RUSTICL})
     linker = Linker.of(environment)
-    with tempfile.TemporaryDirectory(prefix="gpuhost-opencl-") as folder:
+    with atomic.scratch() as folder:
         for path, content in {**configuration.read_files([f"{VENDORS_FOLDER}/*.icd"]), **files}.items():
             if os.path.dirname(path) == VENDORS_FOLDER and content is not None:
                 atomic.write(os.path.join(folder, os.path.basename(path)), content)

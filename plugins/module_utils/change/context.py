@@ -8,8 +8,9 @@ from typing import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from ..errors import Refusal
 from ..judge.rule import Case
 from ..model.config_file import ConfigFile
+from ..model.plan import Plan
 from ..model.settings import ChangeSettings
-from ..model.snapshot import Gpu, Snapshot
+from ..model.snapshot import Gpu, Runtime, Snapshot
 from ..packages.drivers import DriverPackages
 from ..packages.interface import PackageManager
 from ..packages.transaction import Effects, Request, Simulator, Unreachable
@@ -33,6 +34,8 @@ class PlanningContext:
     simulator: Simulator
     planned_device_works: Callable[[Case], bool]
     """Runs a kernel on each device, which takes seconds: asked only before a purge."""
+    stranded: Callable[[Sequence[Runtime], Plan], Sequence[str]]
+    """Tells of each running workload that would have no device without these runtimes. It takes seconds too."""
     earlier: Sequence[Step] = ()
     """The steps of the parts before this one, where the snapshot does not show them yet: in a dry run."""
     finishing: Collection[str] = ()

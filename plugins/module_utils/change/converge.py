@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import glob
-import tempfile
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -13,11 +12,13 @@ from ..errors import Refusal
 from ..judge.rule import Case
 from ..model.plan import Plan
 from ..model.settings import ChangeSettings
+from ..model.workload import Declaration
 from ..observe import distribution, machine
 from ..packages import backends
 from ..packages.interface import PackageManager
+from ..system import atomic
 from ..vendors import planning
-from . import aftermath, bystanders, configuration, followups, guard_files, journal, trial
+from . import aftermath, bystanders, configuration, dependents, followups, guard_files, journal, leftovers, trial
 from .context import PlanningContext
 from .execution import Executor
 from .execution import Progress as Progress
@@ -34,6 +35,8 @@ class Convergence:
     settings: ChangeSettings
     dry_run: bool
     progress: Progress
+    declared: Sequence[Declaration] = ()
+    """The workloads that may need a runtime, even while they have none loaded."""
 
     def run(self, parts: Sequence[str], vendors: object) -> None:
         if "undo" in parts and len(parts) > 1:
@@ -43,10 +46,12 @@ class Convergence:
         requested = {part: planning.parse(named[part]) for part in needed if part in named}
         self.progress.reboot += machine.reboot_reasons()
         if "undo" in parts:
+            self._executor.take(list(leftovers.plan_removal()))
             self._undo()
             return
         manager = backends.manager(distribution.observe())
         finished = self._finish_interrupted_run(manager, requested.get("runtime", ()))
+        self._executor.take(list(leftovers.plan_removal()))
         plan = partial(self._plan, manager, requested, finished if self.dry_run else ())
         # A dry run plans all parts on one snapshot. A real run looks again after each, to see what it did.
         for batch in [parts] if self.dry_run else [[part] for part in parts]:
@@ -61,7 +66,7 @@ class Convergence:
         self, manager: PackageManager, probed: bool, finishing: Collection[str] = ()
     ) -> Iterator[PlanningContext]:
         host = trial.observe(probed)
-        with tempfile.TemporaryDirectory(prefix="gpuhost-opencl-") as scratch:
+        with atomic.scratch() as scratch:
             yield PlanningContext(
                 case=Case(host, Plan(())),
                 configuration=configuration.observe(
@@ -72,6 +77,7 @@ class Convergence:
                 manager=manager,
                 simulator=manager.simulator(scratch, self.settings, assume_finished=bool(finishing)),
                 planned_device_works=trial.planned_device_works,
+                stranded=partial(dependents.stranded, self.declared),
                 finishing=finishing,
             )
 

@@ -14,25 +14,25 @@ from ..system.commands import SYSTEM_PATH
 
 LDCONFIG, INITRAMFS = "ldconfig", "update-initramfs"
 _COMMANDS = {LDCONFIG: ["ldconfig"], INITRAMFS: ["update-initramfs", "-u"]}
-_FOLDER = Path("/var/lib/gpuhost-opencl/owed")
+FOLDER = Path("/var/lib/gpuhost-opencl/owed")
 _PACKAGES = "/var/lib/gpuhost-opencl/owed/packages.json"
 
 
 def owe(name: str | None) -> None:
     if name in _COMMANDS:
-        _FOLDER.mkdir(parents=True, exist_ok=True)
-        (_FOLDER / name).touch()
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        (FOLDER / name).touch()
 
 
 def owed() -> list[str]:
-    return [name for name in _COMMANDS if (_FOLDER / name).exists()]
+    return [name for name in _COMMANDS if (FOLDER / name).exists()]
 
 
 def settle() -> None:
     for name in owed():
         if shutil.which(name, path=SYSTEM_PATH):
             commands.run(*_COMMANDS[name])
-        (_FOLDER / name).unlink()
+        (FOLDER / name).unlink()
 
 
 def note_packages(names: Sequence[str]) -> None:

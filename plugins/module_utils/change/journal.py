@@ -12,6 +12,7 @@ import os
 import re
 import stat
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Sequence
 
@@ -148,6 +149,16 @@ def entries() -> list[Entry]:
         if entry.existed and entry.mode is None and not entry.lines and not os.path.lexists(entry.original):
             raise Refusal(f"{entry.folder} has lost its original. Move that folder away to undo the rest.")
     return found
+
+
+def paths() -> list[str]:
+    """Every file that a change has ever begun to write, the records among them."""
+    records = [os.path.join(FOLDER, name, "record.json") for name in _names()]
+    changed = []
+    for record in records:
+        with suppress(Refusal):
+            changed.append(parse_record(record, files.read_bytes(record)).path)
+    return [*records, *changed]
 
 
 def close(entry: Entry) -> None:

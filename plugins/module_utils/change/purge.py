@@ -15,6 +15,8 @@ from . import by_hand
 from .context import PlanningContext
 from .steps import ChangePackages, Step
 
+_NAMED = 3
+
 
 def _packages(context: PlanningContext, unwanted: Sequence[Runtime]) -> list[str]:
     """Only packages that are nothing but a runtime. NVIDIA's also holds CUDA, and a stranger's may hold anything."""
@@ -47,6 +49,7 @@ def plan_purge(context: PlanningContext) -> Iterator[Step]:
     ]
     if packages or files:
         _check_successor(context)
+        _check_services(context, unwanted)
     yield from _transaction(context, packages)
     for file in files:
         yield from context.ensure(ConfigFile(file, None), "unregister an unplanned runtime")
@@ -74,6 +77,21 @@ def _check_successor(context: PlanningContext) -> None:
     context.notes.append(
         f"The purge depends on a runtime to take the work over, and {lacking}. {outlook}, "
         f"and the unplanned runtime is kept. {anyway}"
+    )
+
+
+def _check_services(context: PlanningContext, unwanted: Sequence[Runtime]) -> None:
+    """No setting lifts this. A machine that builds an image runs no such service."""
+    stranded = context.stranded(unwanted, context.case.plan)
+    if not stranded:
+        return
+    more = f" {len(stranded) - _NAMED} more are like that." if stranded[_NAMED:] else ""
+    why = f"Mend or stop that workload, or add the runtime to opencl_vendors.{more} {' '.join(stranded[:_NAMED])}"
+    if not context.dry_run:
+        raise Refusal(f"The unplanned runtime was kept, because a running workload depends on it. {why}")
+    outlook = "Unless the steps before the purge change that, a" if context.earlier else "A"
+    context.notes.append(
+        f"A running workload depends on the unplanned runtime. {outlook} real run keeps the runtime, and stops. {why}"
     )
 
 

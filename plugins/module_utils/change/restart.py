@@ -9,20 +9,18 @@ from typing import Callable, Sequence
 from ..errors import Refusal
 from ..model.affected import Restart
 from ..model.workload import MIXED, NO_GPU, NOT_KNOWN, NOT_RUNNING, ON_CPU, Workload
+from .offers import Offer
 
-RESTARTED, WOULD_RESTART, NOT_NEEDED, FAILED, NOT_REACHED = (
-    "restarted",
-    "would_restart",
-    "not_needed",
-    "failed",
-    "not_reached",
-)
+RESTARTED, WOULD_RESTART, NOT_NEEDED = "restarted", "would_restart", "not_needed"
+REFUSED, FAILED, NOT_REACHED = "refused", "failed", "not_reached"
 _STEADY = 1.0
 """Seconds that it must stay on the GPU: a service that crashes and is restarted is there for a moment each time."""
+_STEADY_AT_REST = 5.0
+"""A service that is still starting looks much like one that waits for a job."""
 _PAUSE = 0.2
 
 
-def need(unit: Workload) -> tuple[bool, str]:
+def need(unit: Workload, offered: Callable[[Workload], Offer]) -> tuple[bool, str]:
     """Whether a restart is called for, and why or why not. One that was stopped stays stopped."""
     if unit.state == NOT_RUNNING:
         return False, "It is not running."
@@ -31,6 +29,9 @@ def need(unit: Workload) -> tuple[bool, str]:
     if unit.state in (ON_CPU, MIXED):
         return True, "It computes on the CPU."
     if unit.pids_without_gpu or (unit.state == NO_GPU and (unit.has_loader or unit.libraries)):
+        gpus = offered(unit).gpus if unit.at_rest else ()
+        if gpus:
+            return False, f"It is at rest, and is offered {', '.join(gpus)}."
         return True, "It has loaded OpenCL, and holds no GPU."
     if unit.state == NOT_KNOWN:
         return False, f"Nothing says that it must. {' '.join(unit.evidence)}".strip()
@@ -43,8 +44,10 @@ class Services:
 
     look: Callable[[str], Workload]
     restart: Callable[[str], object]
-    obstacle: Callable[[], str | None]
-    """Why no new process would get a GPU."""
+    offered: Callable[[Workload], Offer]
+    """To the process that runs now."""
+    obstacle: Callable[[Workload], str | None]
+    """Why it would not be on a GPU after a restart, as a clause that follows "because"."""
     clock: Callable[[], float] = time.monotonic
     sleep: Callable[[float], None] = time.sleep
 
@@ -56,48 +59,68 @@ class Rollout:
     dry_run: bool
     units: list[Restart] = field(default_factory=list)
     """Filled in as it goes, so it outlives a failure."""
+    notes: list[str] = field(default_factory=list)
 
     def run(self, named: Sequence[Workload]) -> None:
         for unit in named:
             if unit.unit_state in (None, "not-found"):
                 raise Refusal(f"There is no unit {unit.name} to restart. {' '.join(unit.evidence)}".strip())
-        # A service that is slow is better than one that is down. A dry run comes before the repair, so it cannot ask.
-        obstacle = self.services.obstacle() if not self.dry_run and any(need(unit)[0] for unit in named) else None
-        if obstacle:
-            raise Refusal(f"Nothing was restarted, because a new process would get no GPU either. {obstacle}")
         for index, unit in enumerate(named):
-            try:
-                self.units.append(self._handle(unit if self.dry_run or not index else self.services.look(unit.name)))
-            except Refusal as refusal:
-                rest = [each.name for each in named[index + 1 :]]
-                self.units.append(Restart(unit.name, FAILED, str(refusal)))
-                self.units.extend(Restart(name, NOT_REACHED, f"{unit.name} failed first.") for name in rest)
-                spared = f" {', '.join(rest)} {'was' if len(rest) == 1 else 'were'} left alone." if rest else ""
-                raise Refusal(f"{unit.name} is not back on the GPU. {refusal}{spared}") from None
+            done = self._handle(unit if self.dry_run or not index else self.services.look(unit.name))
+            self.units.append(done)
+            if done.outcome in (REFUSED, FAILED):
+                self._give_up(done, [each.name for each in named[index + 1 :]])
+
+    def _give_up(self, done: Restart, rest: Sequence[str]) -> None:
+        self.units.extend(Restart(name, NOT_REACHED, f"{done.unit} failed first.") for name in rest)
+        spared = f" {', '.join(rest)} {'was' if len(rest) == 1 else 'were'} left alone." if rest else ""
+        if done.outcome == FAILED:
+            raise Refusal(f"{done.unit} is not back on the GPU.{spared} {done.reason}")
+        more = " more" if any(each.outcome == RESTARTED for each in self.units) else ""
+        raise Refusal(f"Nothing{more} was restarted, because {done.reason}")
 
     def _handle(self, unit: Workload) -> Restart:
-        needed, reason = need(unit)
-        if not needed or self.dry_run:
-            return Restart(unit.name, WOULD_RESTART if needed else NOT_NEEDED, reason)
-        deadline = self.services.clock() + self.timeout
-        self.services.restart(unit.name)
-        gpus = ", ".join(self._wait_for(unit.name, deadline).gpus)
-        return Restart(unit.name, RESTARTED, f"{reason} It is back on {gpus or 'the GPU'}.")
+        """A service that is slow is better than one that is down."""
+        needed, reason = need(unit, self.services.offered)
+        if not needed:
+            return Restart(unit.name, NOT_NEEDED, reason)
+        obstacle = self.services.obstacle(unit)
+        if self.dry_run:  # It comes before the repair, which may take the obstacle away.
+            self.notes.extend([f"As the host is now, a restart would be refused, because {obstacle}"] * bool(obstacle))
+            return Restart(unit.name, WOULD_RESTART, reason)
+        if obstacle:
+            return Restart(unit.name, REFUSED, obstacle)
+        try:
+            deadline = self.services.clock() + self.timeout
+            self.services.restart(unit.name)
+            return Restart(unit.name, RESTARTED, f"{reason} {self._confirm(self._wait_for(unit, deadline))}")
+        except Refusal as refusal:
+            return Restart(unit.name, FAILED, str(refusal))
 
-    def _wait_for(self, name: str, deadline: float) -> Workload:
+    def _confirm(self, seen: Workload) -> str:
+        if seen.is_on_gpu:
+            return f"It is back on {', '.join(seen.gpus) or 'the GPU'}."
+        offer = self.services.offered(seen)
+        if not offer.gpus:
+            raise Refusal(f"After its restart it is offered no GPU. {offer.obstacle}")
+        return f"It is back at rest, and is offered {', '.join(offer.gpus)}."
+
+    def _wait_for(self, before: Workload, deadline: float) -> Workload:
         first, since = None, 0.0
         while True:
-            now, seen = self.services.clock(), self.services.look(name)
-            good = seen.is_on_gpu and not seen.stale
-            if good and first and set(first.pids) & set(seen.pids):
-                if now - since >= _STEADY:
+            now, seen = self.services.clock(), self.services.look(before.name)
+            good = not seen.stale and (seen.is_on_gpu or (seen.at_rest and seen.unit_state == "active"))
+            if good and first and first.is_on_gpu == seen.is_on_gpu and set(first.pids) & set(seen.pids):
+                # One that computed before, and has yet to ask for a device, gets all the time to do so.
+                has_chosen = before.state == NO_GPU or bool(seen.libraries) or now >= deadline
+                if now - since >= (_STEADY if seen.is_on_gpu else _STEADY_AT_REST) and (seen.is_on_gpu or has_chosen):
                     return seen
             else:
                 first, since = seen if good else None, now
             # Kernels that have run on the CPU stay so, and a unit that has failed is not started again.
             if seen.state in (ON_CPU, MIXED) or seen.unit_state in ("failed", "inactive"):
                 raise Refusal(f"After its restart it is {seen.state}. {' '.join(seen.evidence)}".strip())
-            if now >= deadline + (_STEADY * 2 if good else 0):
+            if now >= deadline + (_STEADY_AT_REST * 2 if good else 0):
                 state = "does not stay up" if good else f"is {seen.state}"
                 raise Refusal(f"{self.timeout:g} s after its restart it {state}. {' '.join(seen.evidence)}".strip())
             self.services.sleep(_PAUSE)

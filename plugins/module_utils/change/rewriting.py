@@ -22,22 +22,18 @@ def whole(path: str) -> bytes | None:
 
 def rewrite(path: str, content: bytes, gains: int = 0, like: str | None = None) -> None:
     """Atomically, with the owner, mode, access list and security label of the file that is there, or of `like`."""
-    model, temporary = like or path, f"{path}.gpuhost-opencl~"
+    model = like or path
     if not os.path.isfile(model):
         with labels.by_policy(path):
             atomic.write(path, content)
         return
     status = os.stat(model)
-    atomic.write(temporary, content, 0o600)
-    try:
-        os.chown(temporary, status.st_uid, status.st_gid)
-        shutil.copystat(model, temporary)
-        os.chmod(temporary, stat.S_IMODE(status.st_mode) | gains)
-        os.utime(temporary)
-        os.replace(temporary, path)
-    except OSError:
-        os.unlink(temporary)
-        raise
+    with atomic.replacing(path) as draft:
+        atomic.write(draft, content, 0o600)
+        os.chown(draft, status.st_uid, status.st_gid)
+        shutil.copystat(model, draft)
+        os.chmod(draft, stat.S_IMODE(status.st_mode) | gains)
+        os.utime(draft)
 
 
 def remove(path: str) -> None:

@@ -3,43 +3,62 @@
 from __future__ import annotations
 
 import os
-from dataclasses import replace
-from fnmatch import fnmatchcase
 from functools import partial
+from typing import Iterator, Sequence
 
 from ..errors import Refusal
-from ..judge.rule import Case
-from ..model.plan import Plan
-from ..model.workload import UNIT, Workload
-from ..observe import machine, workloads
+from ..model.workload import BY_GUARD, UNIT, Declaration, Workload
+from ..observe import workloads
 from ..settings import workloads as declarations
-from ..system import commands, login, systemd
+from ..subject import finding
+from ..system import commands, systemd
 from ..text import words
-from . import trial
+from ..vendors import planning
+from . import guard_files, offers
 from .restart import Services
+
+
+def declared(units: object) -> list[Declaration]:
+    """A pattern that matches nothing is no mistake, as for a guarded template."""
+    names = (declarations.name(UNIT, word, "An entry of units") for word in words(units))
+    return [Declaration(UNIT, name, source=BY_GUARD) for name in names]
 
 
 def named(units: object) -> list[Workload]:
     """As they are now, in the order given. A pattern stands for the units that match it, if any."""
-    patterns = [declarations.name(UNIT, word, "An entry of units") for word in words(units)]
-    if patterns and not systemd.is_running():
+    wanted, census = declared(units), finding.Census()
+    if wanted and not systemd.is_running():
         raise Refusal("No unit can be restarted: systemd is not running on this host.")
-    if patterns and os.geteuid() != 0:
+    if wanted and os.geteuid() != 0:
         raise Refusal("Looking at other accounts' services, and restarting them, needs root. Add --become.")
-    names: list[str] = []
-    for pattern in patterns:
-        wild = "*" in pattern or "?" in pattern
-        names += sorted(name for name in systemd.services() if fnmatchcase(name, pattern)) if wild else [pattern]
-    return list({unit.name: unit for unit in map(workloads.unit_now, dict.fromkeys(names))}.values())
+    for each in (each for each in wanted if "/" in each.name):
+        raise Refusal(f"{each.name} belongs to a user's own systemd. Only the system's units can be restarted.")
+    names = dict.fromkeys(subject.name for each in wanted for subject in census.find(each))
+    return [workloads.unit_now(name) for name in names]
 
 
-def _obstacle() -> str | None:
-    survey = trial.observe(probed=False)
-    case = Case(trial.probe(replace(survey, runtimes=survey.registered), login.environment(), compute=True), Plan(()))
-    if any(device.type == "gpu" for runtime in case.host.registered for device in case.usable(runtime)):
-        return None
-    waiting = " and ".join(machine.reboot_reasons())
-    return f"The host must reboot first, for {waiting}." if waiting else "The audit says why."
+def _taken_along(name: str) -> Iterator[Workload]:
+    """The running services that systemd restarts with this one, and that need a GPU."""
+    names = [name]
+    for each in names:
+        names += [other for other in systemd.restarted_with(each) if other not in names]
+    for other in (each for each in names[1:] if each.endswith(".service") and systemd.is_active(each)):
+        unit = workloads.unit_now(other)
+        guarded = guard_files.PROGRAM in systemd.show(other, "ExecStartPre")["ExecStartPre"]
+        if unit.pids and (guarded or any(library.role in ("gpu", "cpu") for library in unit.libraries)):
+            yield unit
+
+
+def _obstacle(requested: Sequence[str], unit: Workload) -> str | None:
+    for each in (unit, *_taken_along(unit.name)):
+        who = each.name if each is unit else f"{each.name}, which systemd restarts with {unit.name},"
+        offer = offers.anew(each, requested)
+        if not offer.gpus:
+            return f"{who} would get no GPU at its next start. {offer.obstacle}"
+        barrier = offers.start_obstacle(each.name)
+        if barrier:
+            return f"{who} would not start again. {barrier}"
+    return None
 
 
 def _restart(timeout: float, name: str) -> None:
@@ -51,7 +70,9 @@ def _restart(timeout: float, name: str) -> None:
         raise Refusal(f"{how}: see `journalctl -u {name}`.") from None
 
 
-def real(timeout: float) -> Services:
+def real(timeout: float, vendors: object) -> Services:
     if timeout <= 0:
         raise Refusal(f"timeout must be more than 0 seconds, not {timeout:g}.")
-    return Services(workloads.unit_now, partial(_restart, timeout), _obstacle)
+    requested = planning.parse(vendors)
+    offered = partial(offers.now, requested=requested)
+    return Services(workloads.unit_now, partial(_restart, timeout), offered, partial(_obstacle, requested))

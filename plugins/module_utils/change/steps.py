@@ -114,11 +114,8 @@ class MakeLink(Step):
     def apply(self) -> None:
         journal.record_link(self.path, self.then)
         followups.owe(self.then)
-        with labels.by_policy(self.path):
-            os.makedirs(os.path.dirname(self.path), exist_ok=True)
-            atomic.remove(f"{self.path}~")
-            os.symlink(self.target, f"{self.path}~")
-            os.replace(f"{self.path}~", self.path)
+        with labels.by_policy(self.path), atomic.replacing(self.path) as draft:
+            os.symlink(self.target, draft)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ plan nothing for the next boot. So where it is missing, the probes get a copy of
 from __future__ import annotations
 
 import os
-import tempfile
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from typing import Iterator, Mapping
@@ -16,7 +15,7 @@ from ..judge.rule import Case
 from ..model.snapshot import UNKNOWN, Snapshot
 from ..observe import host, probing
 from ..observe.vantage import Vantage
-from ..system import commands, linux, login, proc
+from ..system import atomic, commands, linux, login, proc
 
 
 def lacks_uvm_node(snapshot: Snapshot) -> bool:
@@ -26,7 +25,7 @@ def lacks_uvm_node(snapshot: Snapshot) -> bool:
 
 @contextmanager
 def _own_device_folder() -> Iterator[None]:
-    with tempfile.TemporaryDirectory(prefix="gpuhost-opencl-") as copy, ExitStack() as back:
+    with atomic.scratch() as copy, ExitStack() as back:
         folder, mounts = os.open(".", os.O_PATH), os.open(proc.path("self", "ns/mnt"), os.O_RDONLY)
         back.callback(os.close, folder)
         back.callback(os.close, mounts)

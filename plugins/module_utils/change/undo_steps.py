@@ -38,9 +38,8 @@ class RestoreFile(TakeBack):
         if os.path.lexists(entry.path) and not os.path.lexists(replaced) and not entry.secret:
             journal.keep_copy(entry.path, replaced)
         if entry.existed:
-            os.makedirs(os.path.dirname(entry.path), exist_ok=True)
-            journal.copy(entry.original, f"{entry.path}.gpuhost-opencl~")
-            atomic.replace(f"{entry.path}.gpuhost-opencl~", entry.path)
+            with atomic.replacing(entry.path) as draft:
+                journal.copy(entry.original, draft)
         else:
             rewriting.remove(entry.path)
 

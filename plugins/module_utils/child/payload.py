@@ -42,6 +42,7 @@ except importlib.import_module(call["errors"]).Refusal as refusal:
     os._exit(1)
 os._exit(0)
 """
+OPTIONS = ("-B", "-c", _BOOT)
 
 
 class Payload:
@@ -62,6 +63,12 @@ class Payload:
         **arguments: object,
     ) -> NoReturn:
         """Replace this process with an interpreter that calls `function(channel, **arguments)`."""
+        _feed_standard_input(self.call(function, channel, **arguments))
+        os.set_inheritable(channel.descriptor, True)
+        os.execvpe(interpreter[0], [*interpreter, *OPTIONS], environment)
+
+    def call(self, function: Callable[..., None], channel: Channel, /, **arguments: object) -> bytes:
+        """The standard input for an interpreter that was started with OPTIONS."""
         call = {
             "sources": self._sources,
             "channel": channel_module.__name__,
@@ -72,9 +79,7 @@ class Payload:
             "function": function.__name__,
             "arguments": arguments,
         }
-        _feed_standard_input(json.dumps(call).encode())
-        os.set_inheritable(channel.descriptor, True)
-        os.execvpe(interpreter[0], [*interpreter, "-B", "-c", _BOOT], environment)
+        return json.dumps(call).encode()
 
 
 def _feed_standard_input(data: bytes) -> None:

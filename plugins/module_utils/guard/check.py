@@ -51,6 +51,7 @@ def main(arguments: Sequence[str]) -> int:
         _say(line)
     if options.metrics:
         try:
+            atomic.sweep(os.path.dirname(os.path.abspath(options.metrics)))
             atomic.write(options.metrics, plain(exported.metrics(facts, decision, time.time())).encode())
         except OSError as error:
             _say(f"cannot write {options.metrics}: {error.strerror}")

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Mapping, Sequence
 
-from ..change import guard_files
+from ..change import guard_files, leftovers
 from ..change.execution import Executor, Progress
 from ..change.guard_files import PROGRAM, TIMER, TIMER_NAME, TIMER_SERVICE, TIMER_START
 from ..child import jobs
@@ -102,7 +102,8 @@ def wanted_files(guard: Guard, present: Mapping[str, bytes]) -> dict[str, bytes]
 def converge(guard: Guard, dry_run: bool, progress: GuardProgress) -> None:
     state = guard_files.observe()
     wanted = wanted_files(guard, state.files)
-    steps = list(guard_files.plan_guard(state, wanted, guard.reload))
+    metrics = filter(None, map(guard_files.metrics_file, (state.files, wanted)))
+    steps = [*leftovers.plan_removal(metrics), *guard_files.plan_guard(state, wanted, guard.reload)]
     progress.removed = guard_files.losses(state, wanted)
     if progress.removed and wanted:
         progress.note(

@@ -22,6 +22,7 @@ from . import fixes, sandboxes
 from .rule import EVERY_VENDOR, following, rule
 
 _STRICT = "Make it ask for a GPU and fail without one, as docs/strict.md shows, and restart it."
+_DECLARE = "If it should hold one at all times, name it in opencl_workloads."
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,10 @@ class Running:
         obstacle = self.obstacle()
         stale = next((each for each in self.earlier if each.code == "workload_stale"), None)
         return self.after(obstacle, finding) if obstacle else following(stale, finding) if stale else finding
+
+
+def _waits_for_job(case: Running) -> bool:
+    return case.workload.at_rest and case.audited and not case.obstacle()
 
 
 def _has_gpu_runtime(workload: Workload) -> bool:
@@ -132,7 +137,7 @@ def workload_without_gpu(case: Running) -> Iterator[Finding]:
     """A declared workload runs and holds no GPU, or some of its busy workers hold none.
 
     The subject of `unit`, `container` or `pid` is reported if it has loaded OpenCL. A guarded unit that has not loaded
-    it gets an info, since it may start a program for each job.
+    it, or that is at rest and is offered a GPU, gets an info, since it may take one for each job.
 
     Seen as: A service that started before the driver was up, found no device, and carried on without one.
     Evidence: What it has loaded, and what the driver says of it.
@@ -147,6 +152,8 @@ def workload_without_gpu(case: Running) -> Iterator[Finding]:
     if workload.pids_without_gpu:
         pids = ", ".join(map(str, workload.pids_without_gpu))
         yield case.explained(case.restart(f"The running {workload.label} has workers without a GPU: {pids}.", advice))
+    elif workload.state == NO_GPU and workload.declared_by == BY_GUARD and _waits_for_job(case):
+        yield case.finding(f"The running {workload.label} is at rest, and holds no GPU.", _DECLARE, INFO)
     elif workload.state == NO_GPU and (workload.has_loader or workload.libraries):
         yield case.explained(case.restart(f"The running {workload.label} holds no GPU.", advice))
     elif workload.state == NO_GPU:
@@ -157,9 +164,7 @@ def workload_without_gpu(case: Running) -> Iterator[Finding]:
         if workload.declared_by == BY_NAME:
             yield case.explained(finding)
         else:
-            yield replace(
-                finding, severity=INFO, fix="If it should hold one at all times, name it in opencl_workloads."
-            )
+            yield replace(finding, severity=INFO, fix=_DECLARE)
 
 
 @rule(ERROR)

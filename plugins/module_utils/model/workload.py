@@ -91,6 +91,8 @@ class Workload:
     owner: Owner = field(default_factory=Owner)
     unit_state: str | None = None
     """systemd's word for a declared unit: active, inactive, failed, not-found and so on."""
+    at_rest: bool = False
+    """It holds no GPU and does no work, and did not start before its GPU was there: it may be waiting for a job."""
 
     @property
     def label(self) -> str:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import os
 import tempfile
-import time
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Mapping, Sequence
 
 from ..child import jobs
 from ..child.channel import Channel
+from ..child.identity import Account
 from ..errors import Refusal
-from ..system import linux, proc
+from ..system import files, linux, proc
 
 # The user namespace comes last: it takes away the right to enter the others.
 _NAMESPACES = ("ipc", "uts", "net", "pid", "mnt", "user")
@@ -38,6 +38,8 @@ class Process:
     started: int
     """Tells it from a later process with the same number."""
     environment: Mapping[str, str]
+    account: Account | None = None
+    """To take on in the place of its own credentials."""
 
     @classmethod
     def numbered(cls, pid: int) -> Process:
@@ -51,8 +53,18 @@ class Process:
 
     def is_older_than(self, path: str) -> bool:
         """Whether the file has changed since the process started."""
-        age = time.clock_gettime(time.CLOCK_BOOTTIME) - self.started / os.sysconf("SC_CLK_TCK")
-        return os.path.exists(path) and os.stat(path).st_mtime > time.time() - age
+        return os.path.exists(path) and os.stat(path).st_mtime > proc.start_time(self.started)
+
+    def next_account(self) -> Account:
+        """Its account, with the groups that the program which set them would set now.
+
+        initgroups(3) also lists the primary group. A list without that was chosen by hand, and stays.
+        """
+        status = proc.status(self.pid)
+        uid, gid = int(status["Uid"][_EFFECTIVE]), int(status["Gid"][_EFFECTIVE])
+        name, groups = files.user_name(uid), [int(each) for each in status["Groups"]]
+        fresh = os.getgrouplist(name, gid) if gid in groups else groups
+        return Account(name, uid, gid, fresh, self.environment.get("HOME", "/"))
 
     def filters_system_calls(self) -> bool:
         """More than this process does. A filter cannot be copied."""
@@ -100,7 +112,7 @@ class Process:
             os.open(f"ns/{name}", os.O_RDONLY, dir_fd=folder) for name in _NAMESPACES if _differs(folder, f"ns/{name}")
         ]
         root, cwd = (os.open(name, os.O_PATH, dir_fd=folder) for name in ("root", "cwd"))
-        groups = [int(gid) for gid in _status(folder)["Groups"]]
+        groups = list(self.account.groups if self.account else map(int, _status(folder)["Groups"]))
         if set(groups) != set(os.getgroups()):
             os.setgroups(groups)
         linux.prctl(linux.PR_SET_DUMPABLE, 0)  # The container's own processes must not read this one.
@@ -111,12 +123,12 @@ class Process:
             os.chroot(".")
         with suppress(PermissionError):
             os.fchdir(cwd)
-        _take_credentials(_status(folder))
+        _take_credentials(_status(folder), self.account)
         for descriptor in (*spaces, root, cwd, folder):
             os.close(descriptor)
 
 
-def _take_credentials(status: Mapping[str, Sequence[str]]) -> None:
+def _take_credentials(status: Mapping[str, Sequence[str]], account: Account | None) -> None:
     """Code from a container must not run with more than the container's capabilities, even as its root."""
     bounding = int(status["CapBnd"][0], 16)
     for capability in range(64):
@@ -124,6 +136,7 @@ def _take_credentials(status: Mapping[str, Sequence[str]]) -> None:
             with suppress(OSError):  # This kernel has no such capability, or this process has none to drop.
                 linux.prctl(linux.PR_CAPBSET_DROP, capability)
     uid, gid = int(status["Uid"][_EFFECTIVE]), int(status["Gid"][_EFFECTIVE])
+    uid, gid = (account.uid, account.gid) if account else (uid, gid)
     os.setresgid(gid, gid, gid)
     os.setresuid(uid, uid, uid)
     linux.set_capabilities(int(status["CapEff"][0], 16) if uid == 0 else 0)

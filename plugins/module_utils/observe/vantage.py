@@ -13,8 +13,8 @@ from ..child.channel import Channel
 from ..child.identity import Account
 from ..errors import Refusal
 from ..model.snapshot import Machine, Observer, Unchecked
-from ..model.workload import Owner
-from ..subject import placeholder
+from ..model.workload import PROCESS, UNIT, Owner
+from ..subject import placeholder, startup
 from ..subject.service import Service
 from ..subject.subject import Subject
 from ..system import files, login
@@ -99,8 +99,8 @@ def _of_account(account: Account) -> Vantage:
     return Vantage(account.environment(login.environment()), assume=assume)
 
 
-def _of_process(pid: int) -> Vantage:
-    process, hardware = Process.numbered(pid), machine.observe()
+def _of_process(process: Process) -> Vantage:
+    pid, hardware = process.pid, machine.observe()
     try:
         forbidden, filtered = process.forbidden([node.path for node in hardware.nodes]), process.filters_system_calls()
         owner = sandboxes.of(pid, process.environment)
@@ -124,17 +124,41 @@ def _of_process(pid: int) -> Vantage:
     )
 
 
-def _of_service(service: Service, pid: int) -> Vantage:
+def _of_service(service: Service, process: Process) -> Vantage:
     """systemd gives a service the groups of User=. One that leaves root by itself decides on its own."""
     own = service.user in ("", "root", "0")
-    return replace(_of_process(pid), unit=service.name, set_in=overrides.places(service.files), sets_own_groups=own)
+    return replace(_of_process(process), unit=service.name, set_in=overrides.places(service.files), sets_own_groups=own)
 
 
 @contextmanager
-def at_next_start(service: Service, seconds: float) -> Iterator[Vantage]:
-    """With the groups, variables and sandbox that systemd would give it now."""
-    with placeholder.started(service, seconds) as pid:
-        yield _of_service(service, pid)
+def at_next_start(service: Service, seconds: float, pid: int | None = None) -> Iterator[Vantage]:
+    """With the groups, variables and sandbox that systemd would give it now.
+
+    Its running process `pid` shows what its command does on top: the variables that it sets, and that it leaves root.
+    """
+    with placeholder.started(service, seconds) as own_pid:
+        process = Process.numbered(own_pid)
+        with suppress(Refusal, OSError):  # It has ended meanwhile.
+            process = _with_habits(process, service, Process.numbered(pid)) if pid else process
+        yield _of_service(service, process)
+
+
+def _with_habits(fresh: Process, service: Service, running: Process) -> Process:
+    environment = {**fresh.environment, **startup.own_variables(service, running.environment)}
+    account = running.next_account()
+    if fresh.next_account().uid != 0 or account.uid == 0:
+        return replace(fresh, environment=environment)
+    return replace(fresh, environment={**environment, "HOME": account.home}, account=account)
+
+
+def of_successor(subject: Subject) -> Vantage:
+    """For a workload that no unit of the system starts. Outside a container, a new login would start it again."""
+    process = Process.numbered(subject.pids[0])
+    if not subject.owner.engine and subject.kind in (PROCESS, UNIT):
+        with suppress(OSError):
+            environment = {**login.rusticl_variables(), **process.environment}
+            process = replace(process, environment=environment, account=process.next_account())
+    return _of_process(process)
 
 
 @contextmanager
@@ -142,14 +166,14 @@ def of(subject: Subject, seconds: float, pid: int | None = None) -> Iterator[Van
     """`pid` says which of its processes is meant."""
     service = subject.service
     if service and (pid or service.main_pid):
-        yield _of_service(service, pid or service.main_pid)
+        yield _of_service(service, Process.numbered(pid or service.main_pid))
     elif service:
         if os.geteuid() != 0:
             raise Refusal(f"{service.name} is not running, and looking from its place needs root. Add --become.")
         with at_next_start(service, seconds) as vantage:
             yield vantage
     elif subject.pids:
-        yield _of_process(pid or subject.pids[0])
+        yield _of_process(Process.numbered(pid or subject.pids[0]))
     else:
         if not os.access(".", os.X_OK):  # After sudo, often. Compilers built on clang fail in such a folder.
             os.chdir("/")

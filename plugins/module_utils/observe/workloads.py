@@ -48,6 +48,8 @@ _SUBJECT = "running workloads"
 class Discovery:
     workloads: Sequence[Workload] = ()
     unchecked: Sequence[Unchecked] = ()
+    is_complete: bool = True
+    """False if the look itself failed."""
 
 
 def discover(declared: Sequence[Declaration] = (), timeout: float = TIMEOUT) -> Discovery:
@@ -81,6 +83,7 @@ def result(outcome: jobs.Outcome, declared: Sequence[Declaration] = ()) -> Disco
             if each.source == BY_NAME
         ],
         [Unchecked(_SUBJECT, reason)],
+        is_complete=False,
     )
 
 
@@ -108,10 +111,15 @@ def _is_ours(pid: int, path: str, gone: bool) -> bool:
 
 
 def unit_now(name: str) -> Workload:
-    """One unit, at a glance."""
+    """One unit, at a glance. One that is busy without a GPU gets the longer look, which outlasts a short burst."""
     declared = [Declaration(UNIT, systemd.service_name(name))]
-    look = _job(lambda ours: _look(declared, lambda: (set(), set()), ours, GLANCE, TIMEOUT), TIMEOUT)
-    return result(jobs.run(look), declared).workloads[0]
+
+    def look(ours: Collection[int]) -> Discovery:
+        first = _look(declared, lambda: (set(), set()), ours, GLANCE, TIMEOUT)
+        doubted = any(each.state == NO_GPU and each.has_loader and not each.at_rest for each in first.workloads)
+        return _look(declared, lambda: (set(), set()), ours, _SECOND_LOOK, TIMEOUT) if doubted else first
+
+    return result(jobs.run(_job(look, TIMEOUT)), declared).workloads[0]
 
 
 def container(named: Declaration) -> Subject:

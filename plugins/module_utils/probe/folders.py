@@ -8,6 +8,7 @@ from typing import Mapping, Sequence
 TEMPORARY, CACHE = "temporary", "cache"
 
 _OWN_CACHES = ("CUDA_CACHE_PATH", "MESA_SHADER_CACHE_DIR", "NEO_CACHE_DIR", "POCL_CACHE_DIR")
+VARIABLES = ("HOME", "TMPDIR", "XDG_CACHE_HOME", *_OWN_CACHES)
 
 
 def _can_be_made(folder: str) -> bool:
@@ -39,5 +40,4 @@ def unwritable(environment: Mapping[str, str]) -> dict[str, str]:
 def redirected(environment: Mapping[str, str], scratch: str, also: Sequence[str] = ()) -> dict[str, str]:
     """The variables that lead to the scratch folder: those whose own folder can be written, and the kinds in `also`."""
     closed = _closed(environment)
-    names = ("HOME", "TMPDIR", "XDG_CACHE_HOME", *_OWN_CACHES)
-    return {name: scratch for name in names if name not in closed or _kind(name) in also}
+    return {name: scratch for name in VARIABLES if name not in closed or _kind(name) in also}

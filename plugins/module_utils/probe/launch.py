@@ -11,7 +11,7 @@ from typing import Callable, Mapping, Sequence
 from ..child import jobs
 from ..child.channel import Channel
 from ..child.keeper import Work
-from ..child.payload import Payload
+from ..child.payload import OPTIONS, Payload
 from ..system import proc
 from . import folders, nvidia_video, tasks, vaapi
 
@@ -45,6 +45,14 @@ def _interpreter(vantage: tuple[int, ...]) -> str | None:
 def interpreter() -> str | None:
     """A Python that this process can start. After a change of account or of mounts, the module's may not be one."""
     return _interpreter(_vantage())
+
+
+def workload_command() -> tuple[list[str], bytes]:
+    """The arguments and the standard input of `tasks.workload`, for someone else to start. It writes only to /tmp."""
+    variables = [f"{name}=/tmp" for name in folders.VARIABLES]
+    python = "/usr/bin/python3" if os.path.exists("/usr/bin/python3") else sys.executable
+    argv = ["/usr/bin/env", f"{MARK}=1", *variables, python, *_ISOLATED, *OPTIONS]
+    return argv, _PAYLOAD.call(tasks.workload, Channel(1, None))
 
 
 def probe(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import dataclass, replace
-from typing import Iterator, Sequence
+from typing import Iterable, Iterator, Sequence
 
 from ..system import systemd
 
@@ -22,6 +22,27 @@ _TEXTS = {
     "control_group": "ControlGroup",
 }
 _PLACES = ("FragmentPath", "DropInPaths", "EnvironmentFiles")
+_LOADED = (
+    *("ExecCondition", "ExecStartPre", "ExecStart", "User", "Group", "SupplementaryGroups", "DynamicUser"),
+    *("Environment", "EnvironmentFiles", "UnsetEnvironment", "WorkingDirectory", "NoNewPrivileges"),
+    *("PrivateDevices", "PrivateUsers", "PrivateTmp", "ProtectHome", "ProtectSystem", "ProtectClock"),
+    *("DevicePolicy", "DeviceAllow", "ReadWritePaths", "ReadOnlyPaths", "InaccessiblePaths"),
+    *("BindPaths", "BindReadOnlyPaths", "TemporaryFileSystem"),
+)
+
+
+def parse_loaded(shown: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    """From the properties that `systemctl show` prints to the settings of a unit file."""
+    for key, printed in shown:
+        value = printed.replace("%", "%%")
+        optional = "-" if "ignore_errors=yes" in value else ""
+        command = re.match(r"\{ path=(.*?) ; argv\[\]=\S*(.*) ; ignore_errors=", value)
+        if command:
+            yield key, optional + command[1] + command[2]
+        elif key == "EnvironmentFiles":
+            yield "EnvironmentFile", optional + value.rpartition(" (")[0]
+        elif value:
+            yield key, re.sub("^!", "-", value) if key == "WorkingDirectory" else value
 
 
 def _unescaped(part: str) -> str:
@@ -52,6 +73,8 @@ class Service:
     main_pid: int = 0
     needs_reload: bool = False
     """Its files may have changed since systemd read them."""
+    conditions: Sequence[tuple[str, str]] = ()
+    """The Condition and Assert settings of its [Unit] sections."""
 
     @classmethod
     def state_of(cls, unit: str) -> Service:
@@ -62,6 +85,7 @@ class Service:
         return cls(
             name=shown["Id"] or name,
             settings=(),
+            conditions=(),
             files=[word for key in _PLACES for word in shown[key].split() if word.startswith("/")],
             main_pid=int(shown["MainPID"] or 0),
             needs_reload=shown["NeedDaemonReload"] == "yes",
@@ -69,7 +93,24 @@ class Service:
         )
 
     def with_settings(self) -> Service:
-        return replace(self, settings=systemd.service_settings(self.name))
+        """As the files that systemd has loaded are now."""
+        return self._defined_by(systemd.definition(self.name))
+
+    def after_reload(self) -> Service:
+        """With the drop-ins that were added since."""
+        changed = self._defined_by(systemd.definition(self.name, reloaded=True))
+        return replace(changed, user="".join(changed.values("User")[-1:]))
+
+    def as_loaded(self) -> Service:
+        """Its commands, account, variables and mounts as systemd has them in memory, whatever its files say now."""
+        written = self.with_settings()
+        kept = [(key, value) for key, value in written.settings if key not in (*_LOADED, "EnvironmentFile")]
+        return replace(written, settings=[*kept, *parse_loaded(systemd.show_each(self.name, *_LOADED))])
+
+    def _defined_by(self, text: str) -> Service:
+        unit = systemd.parse_service_settings(text, "[Unit]")
+        conditions = [(key, value) for key, value in unit if key.startswith(("Condition", "Assert"))]
+        return replace(self, settings=systemd.parse_service_settings(text), conditions=conditions)
 
     @property
     def is_loaded(self) -> bool:

@@ -21,6 +21,10 @@ def system_wide() -> dict[str, str]:
     return parse(files.read_text(FILE))
 
 
+def rusticl_variables() -> dict[str, str]:
+    return {name: value for name, value in system_wide().items() if name.startswith("RUSTICL_")}
+
+
 def environment() -> dict[str, str]:
     """The module's variables, and Rusticl's from FILE: Debian's sudo drops them, and a connection may predate them."""
-    return {**{name: value for name, value in system_wide().items() if name.startswith("RUSTICL_")}, **os.environ}
+    return {**rusticl_variables(), **os.environ}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+import time
 from contextlib import suppress
 from typing import Iterator, NamedTuple, Union
 
@@ -52,6 +53,11 @@ def parse_stat(content: bytes) -> Stat:
 
 def stat(pid: Pid) -> Stat:
     return parse_stat(read(pid, "stat"))
+
+
+def start_time(started: int) -> float:
+    """A Stat's `started`, on the clock that files are stamped by."""
+    return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + started / os.sysconf("SC_CLK_TCK")
 
 
 def children(parent: int) -> set[int]:

@@ -39,14 +39,18 @@ def is_installed(name: str) -> bool:
     return template in (listed or "").split()
 
 
-def show(name: str, *properties: str) -> dict[str, str]:
-    """What the running systemd has loaded. The values of a property that it prints several times are joined."""
+def show_each(name: str, *properties: str) -> list[tuple[str, str]]:
+    """What the running systemd has loaded, line by line."""
     printed = commands.ask("systemctl", "show", f"-p{','.join(properties)}", "--", name) if _is_name(name) else None
+    pairs = (line.partition("=") for line in (printed or "").split("\n"))
+    return [(key, value) for key, _equals, value in pairs if key in properties]
+
+
+def show(name: str, *properties: str) -> dict[str, str]:
+    """The values of a property that it prints several times are joined."""
     shown = dict.fromkeys(properties, "")
-    for line in (printed or "").split("\n"):
-        key, _equals, value = line.partition("=")
-        if key in shown:
-            shown[key] = f"{shown[key]} {value}".strip()
+    for key, value in show_each(name, *properties):
+        shown[key] = f"{shown[key]} {value}".strip()
     return shown
 
 
@@ -61,21 +65,32 @@ def is_active(name: str) -> bool:
     return show(name, "ActiveState")["ActiveState"] == "active"
 
 
-def parse_service_settings(text: str) -> list[tuple[str, str]]:
+def restarted_with(name: str) -> list[str]:
+    """The units to which systemd passes a restart on."""
+    return " ".join(show(name, "RequiredBy", "BoundBy", "ConsistsOf").values()).split()
+
+
+def parse_service_settings(text: str, wanted: str = "[Service]") -> list[tuple[str, str]]:
     lines = [line.strip() for line in text.split("\n") if not line.lstrip().startswith(("#", ";"))]
     settings, section = [], ""
     for line in "\n".join(lines).replace("\\\n", " ").split("\n"):
         key, equals, value = line.partition("=")
         if line.startswith("["):
             section = line
-        elif equals and section == "[Service]":
+        elif equals and section == wanted:
             settings.append((key.strip(), value.strip()))
     return settings
 
 
 def service_settings(name: str) -> list[tuple[str, str]]:
     """The [Service] assignments of its file and its drop-ins, in order."""
-    return parse_service_settings(commands.ask("systemctl", "cat", "--", name) or "")
+    return parse_service_settings(definition(name))
+
+
+def definition(name: str, reloaded: bool = False) -> str:
+    """The text of its file and its drop-ins. With `reloaded`, of those that a daemon-reload would find."""
+    variables = ["SYSTEMCTL_INSTALL_CLIENT_SIDE=1"] if reloaded else []
+    return commands.ask("env", *variables, "systemctl", "cat", "--", name) or ""
 
 
 def services() -> list[str]:

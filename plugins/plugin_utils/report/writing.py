@@ -12,6 +12,7 @@ from typing import Iterable, Iterator, Mapping, Sequence
 
 from ...module_utils.errors import Refusal
 from ...module_utils.model import codec
+from ...module_utils.system import atomic
 from ..outcome import history
 from ..outcome.fleet import Fleet
 from ..render import document, junit, page, prometheus
@@ -71,7 +72,8 @@ def write(fleet: Fleet, folder: Path, forget: Sequence[str] = ()) -> list[str]:
 
 def _replace(folder: Path, contents: Mapping[str, Iterable[str]]) -> None:
     """All are complete on disk before the first replaces its forerunner."""
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".report-") as drafts:
+    atomic.sweep(str(folder))
+    with atomic.scratch(str(folder)) as drafts:
         for name, parts in contents.items():
             with Path(drafts, name).open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
                 file.writelines(parts)

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any, Mapping, Sequence
 
 from ...module_utils.model import codec
 from ...module_utils.model.affected import Restart
 from ...module_utils.vendors import planning
+from .. import ledger
 from ..outcome.results import Changes
 from ..playbooks import CHANGING_PARTS
 from ..settings.host import Settings
 from .context import SKIPPED, Context, succeeded
+from .target import Stopped
 
 
 def converge_settings(settings: Settings) -> dict[str, Any]:
@@ -23,7 +26,11 @@ def _converge(context: Context, parts: Sequence[str]) -> Mapping[str, Any]:
     planned = vendors.keep if list(parts) == ["purge"] else vendors.install
     if list(parts) != ["loader"]:
         planning.parse(planned)
-    options = {"parts": list(parts), "vendors": list(planned), "settings": converge_settings(context.settings)}
+    settings = converge_settings(context.settings)
+    options: dict[str, Any] = {"parts": list(parts), "vendors": list(planned), "settings": settings}
+    if "purge" in parts:
+        declared = [each.entry for each in context.settings.verify.workloads]
+        options.update(workloads=declared, units=list(context.settings.restart.units))
     return context.target.run("opencl_converge", options)
 
 
@@ -61,12 +68,35 @@ def purge(context: Context) -> Mapping[str, Any]:
     return _record(context, _converge(context, ["purge"]))
 
 
+@dataclass(frozen=True)
+class FailedRestart:
+    host: str
+
+
 def restart(context: Context) -> Mapping[str, Any]:
-    """Not where a reboot, made or pending, restarts everything."""
+    """Not where a reboot, made or pending, restarts everything, and on no host after one that failed."""
     wanted, results = context.settings.restart, context.results
     if not wanted.units or any(each.reboot for each in results.changes):
         return SKIPPED
-    result = context.target.run("opencl_restart", codec.dump(wanted))
+    failed = ledger.read(FailedRestart, results.play)
+    if failed and failed.host != context.target.host:
+        note = f"No service was restarted here, because the restarts ended with a failure on {failed.host}."
+        _record(context, {"notes": [note]})
+        context.target.for_ansible.setdefault("warnings", []).extend([] if context.playbook else [note])
+        return {**SKIPPED, "msg": note}
+    ledger.forget(FailedRestart, results.play)
+    try:
+        return _restart(context)
+    except Stopped:
+        if not context.check_mode:
+            ledger.write(results.play, FailedRestart(context.target.host))
+        raise
+
+
+def _restart(context: Context) -> Mapping[str, Any]:
+    results = context.results
+    options = {**codec.dump(context.settings.restart), "vendors": list(context.settings.verify.vendors)}
+    result = context.target.run("opencl_restart", options)
     units = [codec.load(Restart, each) for each in result.get("units", ())]
     restarted = list(result.get("restarted", ()))
     if context.check_mode:  # The module has seen the host before the changes.

@@ -48,7 +48,7 @@ def _deadline(seconds: float | None) -> Iterator[None]:
 
 class Target:
     def __init__(self, action: Action) -> None:
-        self._action = action
+        self._action, self.host = action, action.host
         self.for_ansible: dict[str, Any] = {}
         """What of the modules' results the task must pass on: facts and warnings."""
 

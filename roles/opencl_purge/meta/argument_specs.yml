@@ -16,7 +16,9 @@ argument_specs:
         description: The plan. Defaults to C(opencl_vendors), and is required.
         type: raw
       opencl_purge_require_device:
-        description: Keep the CPU runtime while no planned runtime has a working device. Defaults to C(opencl_verify).
+        description: >-
+          Keep the CPU runtime while no planned runtime has a working device. Defaults to C(opencl_verify). One that a
+          running workload depends on is always kept.
         type: raw
       opencl_purge_method:
         description: V(purge), or V(unregister) to set the ICD file aside and keep the packages.

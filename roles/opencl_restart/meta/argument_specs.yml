@@ -4,7 +4,9 @@
 argument_specs:
   main:
     short_description: Restart services that are off their GPU
-    description: It restarts only the named units that need it, and each only once the one before is back on a GPU.
+    description: >-
+      It restarts only the named units that need it and would get a GPU, and each only once the one before is back.
+      Hosts take turns, and after the first that fails no other restarts anything.
     examples: |
       - name: Move the transcoders back to the GPU
         ansible.builtin.include_role:

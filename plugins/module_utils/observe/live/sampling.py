@@ -11,6 +11,7 @@ from typing import Iterator, Mapping, Sequence
 
 from ...system import proc
 from . import drm, kfd, nvidia
+from .arrival import Arrival
 from .scan import GPU, Process
 from .use import Use
 
@@ -24,6 +25,8 @@ class Sample:
     uses: Sequence[Use] = ()
     cores: float = 0
     """How many CPU cores it kept busy."""
+    missed_gpu: bool = False
+    """It started before the GPU was there."""
 
     @property
     def held(self) -> list[Use]:
@@ -51,12 +54,12 @@ def watch(processes: Sequence[Process], seconds: float, timeout: float) -> dict[
     ask = os.path.exists("/dev/nvidiactl") or any(map(nvidia.concerns, processes))
     answer = nvidia.ask(started + seconds, seconds + timeout) if ask else nvidia.Answer()
     time.sleep(max(started + seconds - time.monotonic(), 0))
-    elapsed, samples = time.monotonic() - started, {}
+    elapsed, samples, arrival = time.monotonic() - started, {}, Arrival()
     for process in processes:
         uses = [*answer.uses(process), *_uses(process, before[process.pid], elapsed)]
         with suppress(OSError):
             now = proc.stat(process.pid)
             if now.started == process.started:
                 cores = (now.cpu_ticks - process.cpu_ticks) / os.sysconf("SC_CLK_TCK") / elapsed
-                samples[process.pid] = Sample(process, uses, cores)
+                samples[process.pid] = Sample(process, uses, cores, arrival.was_missed_by(process))
     return samples

@@ -167,5 +167,6 @@ def settle(workload: Workload, members: Sequence[Sample]) -> Workload:
         stages={stage: own for stage, (own, _why) in verdicts.items()},
         libraries=libraries,
         has_loader=any(each.process.has_loader for each in members),
+        at_rest=readable and not (uses or on_cpu or _at_work(members) or any(each.missed_gpu for each in members)),
         pids_without_gpu=_left_out(workload.kind, members),
     )

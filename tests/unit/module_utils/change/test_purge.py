@@ -56,6 +56,14 @@ def test_the_only_working_runtime_is_kept():
     assert PURGE in WITHOUT_DEVICE.plan(purge_require_device=False).said
 
 
+@pytest.mark.parametrize("settings", [{}, {"purge_method": "unregister"}, {"purge_require_device": False}])
+def test_a_runtime_that_a_running_service_depends_on_is_kept(settings):
+    host = replace(HEALTHY.pocl(), stranded=("blur.service would get no GPU.",))
+    with pytest.raises(Refusal, match=r"was kept.*blur\.service would get no GPU"):
+        host.plan(**settings)
+    assert "A real run keeps the runtime" in host.plan(dry_run=True, **settings).notes[0]
+
+
 def test_check_mode_says_what_the_purge_depends_on():
     assert "a real run would stop there" in WITHOUT_DEVICE.plan(dry_run=True).notes[0]
     bare = MadeUpHost().fit(replace(H100, kernel_driver=None)).pocl().plan(dry_run=True)
