@@ -19,8 +19,8 @@ options:
   unit:
     description:
       - A systemd service. Its own command runs in a short-lived copy of it, with its account, variables and sandbox.
-      - B(The copy may clash with the real service) over a port, a lock, a queue or its output. Give it test input with
-        O(cmd) or O(argv), which replace only the command, or with O(env).
+        The copy can change nothing and reach nothing, so the real service may run meanwhile.
+      - To give it other input, use O(cmd) or O(argv), which replace only the command, or O(env).
       - A service that never ends also needs O(duration). Needs root.
     type: str
   user:
@@ -42,6 +42,21 @@ options:
         succeeded if it lasted until then; one that ends sooner fails the task. It gets
         SIGTERM, and SIGKILL three seconds later.
     type: float
+  isolate:
+    description:
+      - What each run is cut off from. With V(files), all that it writes is thrown away. With V(network), it reaches no
+        network, and no socket or shared memory of the host. V(none) lets it do both for real.
+      - The default is both for a O(unit), and V(files) for a plain command.
+      - Where this host cannot give it, a O(unit) is refused, and so is a command for which this option is set.
+    type: list
+    elements: str
+    version_added: 0.3.0
+  max_written_mib:
+    description:
+      - How many MiB one run may write. They are kept in memory, and never take more than half of what is available.
+    type: int
+    default: 2048
+    version_added: 0.3.0
   keep_output:
     description: Whether each run's C(output) is returned. With V(false), which the roles use, it never leaves the host.
     type: bool

@@ -10,12 +10,12 @@ short_description: Prove that a command runs on the GPU, and fails without it
 version_added: 0.1.0
 author: The gpuhost.opencl maintainers
 description:
-  - B(The command runs several times), four as a rule. Give it test input, and output that may be overwritten.
-  - It runs under a tracer with nothing hidden, then with every GPU runtime masked in a private mount namespace, then
-    with every device disguised as a CPU. If it failed without the runtime, it runs once more with nothing hidden, to
-    show that the masking was why.
+  - The command runs several times, each in a rehearsal whose writes are thrown away. See O(isolate).
+  - It runs under a tracer with nothing hidden, then with every GPU runtime masked, then with every device disguised as
+    a CPU.
   - Each video stage adds a run with a driver that refuses the stream, and one with that driver masked.
   - The masks exist for that process tree alone, so the test is safe on a live host, even if it is killed.
+  - A command that hands its work to a daemon or an engine, such as C(docker run), is refused.
   - Needs root, or a kernel that allows user namespaces.
 extends_documentation_fragment:
   - gpuhost.opencl.command
@@ -69,7 +69,7 @@ EXAMPLES = r"""
 - name: Prove all three stages of a systemd service, on test input
   gpuhost.opencl.opencl_binding_test:
     unit: transcoder
-    env: {INPUT: /srv/test/clip.mp4, OUTPUT: /tmp/test.mp4}
+    env: {INPUT: /srv/test/clip.mp4}
     stages: [decode, compute, encode]
     frames: 100
 """
@@ -101,7 +101,8 @@ fix:
 remarks:
   description:
     - Warnings that do not change the verdict, each with a C(code), a C(message) and a C(fix).
-    - The codes are V(little_gpu_work), V(exit_codes_only), V(decode_on_cpu), V(compute_on_cpu) and V(encode_on_cpu).
+    - The codes are V(little_gpu_work), V(exit_codes_only), V(not_isolated),
+      V(decode_on_cpu), V(compute_on_cpu) and V(encode_on_cpu).
   returned: when the command ran
   type: list
   elements: dict
@@ -146,6 +147,12 @@ logs_device:
   description: Whether its standard output or standard error names RV(device); null if that cannot be told.
   returned: when the command ran
   type: bool
+isolated:
+  description: What of O(isolate) the runs had in full.
+  returned: when the command ran
+  type: list
+  elements: str
+  version_added: 0.3.0
 scope:
   description: What the proof does not cover.
   returned: when the command ran

@@ -47,9 +47,13 @@ def test_only_a_failure_that_the_hiding_caused_is_bound(nvidia, subtests):
         "no kernel": (shell("clinfo -l | grep Stand-in"), "not_on_gpu", "trace", "without a kernel"),
         "no OpenCL": ({"cmd": "true"}, "not_on_gpu", "trace", "none of its processes used OpenCL"),
         "unexplained": (shell(needs_the_file), "inconclusive", "trace", "saw no OpenCL, yet"),
-        "runs once": (shell("mkdir /run/once && /opt/strict"), "inconclusive", "trace", "cannot be repeated"),
         "hangs": (shell("/opt/strict || sleep 60", timeout=7), "inconclusive", "trace", "hidden, the command ran into"),
-        "fails at first": (shell("! mkdir /run/first"), "inconclusive", "trace", "then succeeded without it"),
+        "fails at first": (
+            shell("! mkdir /run/first", isolate="none"),
+            "inconclusive",
+            "trace",
+            "then succeeded without it",
+        ),
     }
     check_reasons(nvidia, subtests, table)
 
@@ -104,7 +108,7 @@ def test_services_and_unruly_commands_leave_nothing_behind(nvidia, subtests):
         "flood": (flood, "inconclusive", "trace", "ran into the time limit"),
     }
     results = check_reasons(nvidia, subtests, table)
-    assert [run["stopped"] for run in results["service"]["runs"]] == [True, False, False, True]
+    assert [run["stopped"] for run in results["service"]["runs"]] == [True, False, False]
     assert [(run["rc"], len(run["output"]) <= 4096) for run in results["flood"]["runs"]] == [(-9, True)]
     assert nvidia.sh("pgrep -x 'sleep|python3' || true") == ""
     assert nvidia.fingerprint() == before
@@ -164,15 +168,13 @@ def test_killed_with_the_gpu_hidden_it_leaves_nothing_behind(nvidia):
     nvidia.sh("mount --make-rshared /")  # As under systemd, where a careless mount would spread to the host.
     nvidia.write(
         "/opt/job",
-        "#!/bin/sh\n"
-        f"test -c {hardware.NVIDIA.library} || exit 0\n"
-        "trap '' TERM; setsid sleep 777 & touch /run/hidden; sleep 777\n",
+        f"#!/bin/sh\ntest -c {hardware.NVIDIA.library} || exit 0\ntrap '' TERM; setsid sleep 777 & sleep 778\n",
         mode="755",
     )
     nvidia.sh("MESA_SHADER_CACHE_DISABLE=true clinfo -l")
     before = nvidia.fingerprint()
     with nvidia.in_background(prove, nvidia, cmd="/opt/job"):
-        nvidia.wait_for("test -e /run/hidden")
+        nvidia.wait_for("pgrep -xf 'sleep 778' >/dev/null")
         assert hardware.NVIDIA.name in nvidia.sh("MESA_SHADER_CACHE_DISABLE=true clinfo -l")
         nvidia.sh("kill -9 $(pgrep -o -u root -x python3)")
     nvidia.wait_for("! pgrep -x 'sleep|python3' >/dev/null", seconds=20)
@@ -181,7 +183,7 @@ def test_killed_with_the_gpu_hidden_it_leaves_nothing_behind(nvidia):
 
 def test_after_ctrl_c_the_command_is_ended_and_never_started_again(nvidia):
     nvidia.write("/opt/job", "#!/bin/sh\necho >>/run/starts; until test -e /run/go; do sleep 0.1; done\n", mode="755")
-    argv = [BIN / "ansible", "lab", *nvidia.login(), "-m", "opencl_binding_test", "-a", "cmd=/opt/job"]
+    argv = [BIN / "ansible", "lab", *nvidia.login(), "-m", "opencl_binding_test", "-a", "cmd=/opt/job isolate=none"]
     quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(argv, cwd=ROOT, start_new_session=True, **quiet) as ansible:
         nvidia.wait_for("test -e /run/starts")

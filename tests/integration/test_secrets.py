@@ -72,7 +72,7 @@ def test_no_secret_reaches_any_output(boot):
     assert "| opening the doorbell" in runs["provision"].output
     assert [name for name, text in outputs.items() if "doorbell" in text] == []
     assert {"report.json", "report.html", "report.prom", "report.xml", "history.json"} <= set(outputs)
-    assert "Test copy of cam.service" in outputs["journal"]
+    assert "Placeholder for cam.service" in outputs["journal"]
     assert sorted(readable) == HOLDERS
     outputs |= {name: run.output for name, run in runs.items()}
     leaks = {name: [line for line in text.splitlines() if SECRET in line] for name, text in outputs.items()}

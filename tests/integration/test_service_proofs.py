@@ -25,6 +25,22 @@ UNITS = {
     "loose.service": "Type=oneshot\nUser=guest\nExecStart=/opt/steps any 2x1",
     "walled.service": f"InaccessiblePaths={hardware.VENDORS}/nvidia.icd\nExecStart=/opt/steps any 2x1",
     "forks.service": "Type=forking\nExecStart=/bin/sh -c '/opt/steps gpu serve &'",
+    # All that follows its first command is made from its settings.
+    "confined.service": """
+        Type=oneshot
+        User=guest
+        UMask=0027
+        Nice=5
+        LimitNOFILE=321
+        AmbientCapabilities=CAP_NET_BIND_SERVICE
+        SystemCallFilter=~sethostname sync
+        SystemCallErrorNumber=EPERM
+        LoadCredential=key:/etc/blur.env
+        ExecStart=-/bin/false ; @/bin/sh renamed -c 'test $$0 = renamed'
+        ExecStart=sh -ec 'test "$$(umask) $$(nice) $$(ulimit -n)" = "0027 5 321"; grep -q yes %d/key; \\
+            grep -q "CapEff.*0400" /proc/self/status; grep -q "Seccomp_filters:.[2-9]" /proc/self/status'
+        ExecStart=/opt/steps gpu 1x1
+    """,
     "gone.service": "ExecStart=/opt/gone",
     "nobody.service": "User=nobody-here\nExecStart=/bin/true",
 }
@@ -64,12 +80,13 @@ def test_a_service_is_proved_as_it_runs(host, subtests):
             "strict",
         ),
         "its sandbox": ({"unit": "walled"}, "not_on_gpu", "loose"),
+        "its confinement": ({"unit": "confined"}, "bound", "strict"),
         "a daemon": ({"unit": "forks", "duration": 5, "trace": False}, "bound", "unknown"),
     }
     refused = {
         "There is no usable unit": {"unit": "blurr"},
         "No process can start": {"unit": "nobody"},
-        "code 203 in systemd.exec": {"unit": "gone"},
+        "its first word names was not found": {"unit": "gone"},
     }
     results = run_tasks(host.login(), "opencl_binding_test", {name: row[0] for name, row in table.items()} | refused)
     for name, (_options, *expected) in table.items():
@@ -114,5 +131,5 @@ def test_no_secret_reaches_a_message_or_the_journal(host):
     host.module("stat", {"path": "/logged"})
     journal = host.sh("journalctl --sync; journalctl --all --output=verbose")
     assert "path=/logged" in journal
-    assert "Test copy of loose.service" in journal
+    assert "Placeholder for loose.service" in journal
     assert SECRET not in journal

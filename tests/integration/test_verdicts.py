@@ -32,7 +32,7 @@ NOT_BOUND = {
     "one large kernel, and all others on the CPU": (steps("gpu 1x9000 cpu 3x1"), "mixed", "is 25%"),
     "a named kernel is missing": (steps("gpu 3x1", kernels="work, blur"), "mixed", "No GPU ran blur, only work"),
     "only the first run works on the GPU": (
-        shell(f"{SELF_TEST} && (mkdir /run/cached || /opt/steps cpu 9x1)"),
+        shell(f"{SELF_TEST} && (mkdir /run/cached || /opt/steps cpu 9x1)", isolate="none"),
         "mixed",
         "The second run with nothing hidden differed",
     ),
@@ -66,7 +66,7 @@ NOT_BOUND = {
         "inconclusive",
         "took a CPU device",
     ),
-    "a pipe swallows the failure": (shell(f"{SELF_TEST} 2>&1 | cat"), "falls_back", 'was "cannot find a device"'),
+    "a pipe swallows the failure": (shell(f"{SELF_TEST} 2>&1 | cat"), "falls_back", "would not notice"),
     "a server that waits for its GPU": (
         shell("until /opt/steps gpu serve; do sleep 1; done", duration=6),
         "falls_back",

@@ -16,7 +16,7 @@ LAYERS = [
     {"apis"},
     {"probe", "packages", "settings", "subject"},
     {"observe", "judge"},
-    {"facts", "change", "trace", "benchmark"},
+    {"facts", "change", "trace", "benchmark", "rehearsal"},
     {"binding", "guard"},
     {"profile"},
 ]

@@ -6,27 +6,38 @@ import os
 import shutil
 import signal
 import stat
-from dataclasses import dataclass, field
-from typing import Any, Mapping, Sequence
+import subprocess
+import tempfile
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, Iterator, Mapping, Sequence
 
+from ..child import jobs
 from ..child.channel import Channel
 from ..child.identity import Account
 from ..errors import Refusal
+from ..model.proof import FILES
 from ..probe import tasks
 from ..probe.launch import probe
-from ..system import elf, login
-from . import transient
-from .options import check, command_words, variables
+from ..rehearsal import engines, entering, service_copy
+from ..rehearsal.entering import Plan
+from ..rehearsal.service_copy import Step
+from ..subject import finding
+from ..subject.subject import Subject
+from ..system import elf, login, proc
+from .options import check, command_words, isolation, variables
 from .redaction import Redactor
-from .service import Service
 
-NOT_FOUND = "The command cannot be run: the program that its first word names was not found."
+_NOT_FOUND = "The command cannot be run: the program that its first word names was not found."
+_TRIAL_TIME = 30
 
 
 @dataclass(frozen=True)
 class Command:
-    argv: Sequence[str] | None
-    """None for the built-in workload, or for the service's own command."""
+    subject: Subject
+    """The account or the unit that runs it."""
+    steps: Sequence[Step]
+    """None at all for the built-in workload. Only a service may have several."""
     environment: Mapping[str, str]
     account: Account | None
     chdir: str | None
@@ -34,32 +45,22 @@ class Command:
     """Seconds after which a run is stopped."""
     endless: bool
     """Whether to last that long is to succeed."""
-    service: Service | None = None
-    """The unit whose copy runs it. That has its account and its environment already."""
-    added: Mapping[str, str] = field(default_factory=dict)
-    """What the option env put into the environment."""
-
-    @classmethod
-    def of(cls, options: Mapping[str, Any]) -> Command:
-        check(options)
-        argv, added, chdir = command_words(options), variables(options), options.get("chdir")
-        endless = options.get("duration") is not None
-        service = Service.load(options["unit"]) if options.get("unit") else None
-        account = Account.named(options["user"]) if options.get("user") else None
-        inherited = account.environment(login.environment()) if account else login.environment()
-        if service:
-            account, inherited = transient.identity(service)
-        limit = options["duration" if endless else "timeout"]
-        return cls(argv, {**inherited, **added}, account, chdir, limit, endless, service, added)
+    plan: Plan
+    forks: bool = False
+    """Whether it is a service whose first process leaves the work to a daemon."""
+    isolated: Sequence[str] = ()
+    """What of the plan's isolation this host can give."""
+    no_namespace: str | None = None
+    """Why it can give none at all."""
 
     @property
     def redactor(self) -> Redactor:
-        own_command = self.service.values("ExecStart") if self.service else ()
-        return Redactor([*(self.argv or ()), *own_command], self.environment)
+        own_command = self.subject.service.values("ExecStart") if self.subject.service else ()
+        return Redactor([*(word for step in self.steps for word in step.argv), *own_command], self.environment)
 
     def program(self) -> str | None:
         """The file that the first word names."""
-        name = self.argv[0] if self.argv else ""
+        name = self.steps[-1].program if self.steps else ""
         named = os.path.join(self.chdir or "", name) if "/" in name else name
         return shutil.which(named, path=self.environment.get("PATH"))
 
@@ -77,6 +78,9 @@ class Command:
         """In a child: take on the command's account and folder."""
         if self.account:
             self.account.assume()
+        self.enter_folder()
+
+    def enter_folder(self) -> None:
         try:
             if self.chdir:
                 os.chdir(self.chdir)
@@ -85,14 +89,90 @@ class Command:
 
     def execute(self, channel: Channel, environment: Mapping[str, str]) -> None:
         """In a child: become the command."""
-        if self.argv is None:
+        if not self.steps:
             probe(tasks.workload, environment)(channel)
             return
         for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(ignored_by_python, signal.SIG_DFL)
+        *earlier, last = self.steps
         try:
-            os.execvpe(self.argv[0], list(self.argv), environment)
+            for step in earlier:
+                code = subprocess.call(step.argv, executable=step.program, env=environment)
+                if code and not step.may_fail:
+                    os._exit(code if code > 0 else 128 - code)
+            os.execvpe(last.program, list(last.argv), environment)
         except FileNotFoundError:
-            raise Refusal(NOT_FOUND) from None
+            raise Refusal(_NOT_FOUND) from None
         except OSError as error:
             raise Refusal(f"The command cannot be run: {error.strerror}.") from None
+
+
+@contextmanager
+def prepared(options: Mapping[str, Any]) -> Iterator[Command]:
+    """The command of a module's options, ready to be rehearsed any number of times."""
+    check(options)
+    argv, added, isolate = command_words(options), variables(options), isolation(options)
+    subject = finding.unit(options["unit"]) if options.get("unit") else finding.account(options.get("user") or None)
+    room = min(options["max_written_mib"] << 20, proc.available_memory() // 2)
+    steps: Sequence[Step] = [Step(argv[0], argv)] if argv else []
+    account, chdir, copy = subject.account, options.get("chdir"), None
+    inherited: Mapping[str, str] = account.environment(login.environment()) if account else login.environment()
+    with ExitStack() as stack:
+        if subject.service:
+            copy = stack.enter_context(service_copy.of(subject, added, room, for_real=FILES not in isolate))
+            account, chdir, inherited = copy.account, chdir or copy.working_folder, copy.environment
+            steps = steps or _own_steps(copy)
+        environment = {**inherited, **added}
+        kernels = stack.enter_context(tempfile.TemporaryFile())
+        plan = Plan(
+            isolate,
+            room,
+            proc.path(os.getpid(), f"fd/{kernels.fileno()}"),
+            _likely_written(steps, environment, chdir),
+            environment.get("PATH", ""),
+            bool(account and account.uid != os.geteuid()),
+            copy,
+        )
+        endless, forks = options.get("duration") is not None, bool(copy and not argv and copy.service.type == "forking")
+        limit = options["duration" if endless else "timeout"]
+        command = _tried(Command(subject, steps, environment, account, chdir, limit, endless, plan, forks))
+        if (copy and command.no_namespace) or ((copy or options.get("isolate")) and command.isolated != isolate):
+            why = (
+                command.no_namespace
+                or "No overlay can be laid on the root folder: that needs root, outside a container."
+            )
+            raise Refusal(f"It was not started, because it could change this host. {why} `isolate` can allow that.")
+        yield command
+
+
+def _own_steps(copy: service_copy.ServiceCopy) -> Sequence[Step]:
+    if not copy.steps:
+        raise Refusal(f"{copy.service.name} has no ExecStart. Give it a cmd.")
+    for step in copy.steps:
+        engines.check([step.program, *step.argv[1:]])
+    return copy.steps
+
+
+def _likely_written(steps: Sequence[Step], environment: Mapping[str, str], chdir: str | None) -> list[str]:
+    """The account's own folders, and those of the paths that the command is given."""
+    given = [*(word.rpartition("=")[2] for step in steps for word in step.argv[1:]), *environment.values()]
+    paths = [word for word in given if word.startswith("/") and not word.startswith(("/dev", proc.FOLDER, "/sys"))]
+    folders = [path if os.path.isdir(path) else os.path.dirname(path) for path in paths]
+    return list(dict.fromkeys([chdir or ".", "/tmp", "/var/tmp", *folders]))
+
+
+def _tried(command: Command) -> Command:
+    """With what an empty rehearsal shows that this host can do."""
+
+    def work(channel: Channel) -> None:
+        try:
+            channel.send(isolated=entering.enter(command.plan, ()).isolated)
+        except OSError as error:
+            channel.send(problem=error.strerror)
+
+    outcome = jobs.run(jobs.Job(work, _TRIAL_TIME, scratch=False))
+    if outcome.get("isolated") is not None:
+        return replace(command, isolated=outcome.get("isolated"))
+    why = outcome.get("problem") or f"the attempt {outcome.ending}"
+    remedy = " Add --become." if os.geteuid() else ""
+    return replace(command, no_namespace=f"No private mount namespace could be set up ({why}).{remedy}")

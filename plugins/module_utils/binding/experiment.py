@@ -13,14 +13,14 @@ from ..text import words
 from ..trace.layout import Option
 from ..trace.tracer import Tracer
 from . import hiding, runs
-from .command import Command
+from .command import Command, prepared
 from .mentions import Mentions
-from .options import expected, required_stages
+from .options import check, expected, required_stages
 from .runs import Run
 from .supervisor import Conditions
 from .verdict import video
 from .verdict.decision import decide
-from .verdict.evidence import ABILITIES, ALL_HIDDEN, CONTROL, DECOY, HIDDEN, HIDDEN_AGAIN, UNTRACED, Demands, Evidence
+from .verdict.evidence import ABILITIES, ALL_HIDDEN, CONTROL, DECOY, HIDDEN, UNTRACED, Demands, Evidence
 from .view import abilities, look
 
 _DECOYS = {
@@ -33,7 +33,7 @@ _VIDEO_HIDDEN = {video.hidden_run(stage): stage for stage in (DECODE, ENCODE)}
 
 def prove(options: Mapping[str, Any]) -> Proof:
     """What opencl_binding_test returns for its options."""
-    command = Command.of(options)
+    check(options)
     demands = Demands(
         stages=required_stages(options["stages"]),
         min_gpu_share=options["min_gpu_share"],
@@ -43,7 +43,8 @@ def prove(options: Mapping[str, Any]) -> Proof:
         duration=options["duration"],
     )
     tracer = Tracer.received(options) if options["trace"] else Tracer(problem="trace is false")
-    proof = _Experiment(command, tracer).conclude(demands)
+    with prepared(options) as command:
+        proof = _Experiment(command, tracer).conclude(demands)
     asked_for_blindness = () if options["trace"] else ("exit_codes_only",)
     remarks = [each for each in proof.remarks if each.code not in asked_for_blindness]
     return replace(proof, passed=proof.verdict in expected(options["expect"]), remarks=remarks)
@@ -66,6 +67,8 @@ class _Experiment:
         return replace(
             step,
             logs_device=self._mentions.of(step.device.name) if step.device else None,
+            remarks=[*step.remarks, *runs.exposure(self._command)],
+            isolated=self._command.isolated,
             scope=runs.scope(self._command),
             runs=[each.outline() for each in self._runs.values()],
         )
@@ -79,8 +82,14 @@ class _Experiment:
         if name == UNTRACED:  # Further runs follow it only where this was why the control failed.
             self._tracer = Tracer(problem="the program's libraries leave it no room in thread-local storage")
         runtimes = [*self._gpu_libraries(), *self._view.cpu_libraries]
-        conditions = Conditions(self._tracer, _DECOYS.get(name, Option.NONE), hidden, runtimes)
-        return runs.run(name, self._command, conditions, self._mentions.feed if name in (CONTROL, UNTRACED) else None)
+        takes_away = bool(hidden) or name in _DECOYS
+        conditions = Conditions(self._tracer, _DECOYS.get(name, Option.NONE), hidden, runtimes, takes_away)
+        run = runs.run(name, self._command, conditions, self._mentions.feed if name in (CONTROL, UNTRACED) else None)
+        if takes_away and run.failed and run.lack and not self._runs[CONTROL].lack:
+            return replace(
+                run, rc=None, problem=f"Without its GPU, the command may have failed for another reason. {run.lack}"
+            )
+        return run
 
     def _hidden_in(self, name: str) -> Sequence[str]:
         if name in _VIDEO_HIDDEN:
@@ -89,7 +98,7 @@ class _Experiment:
             return [library for libraries in used for library in libraries]
         if name == ALL_HIDDEN:
             return [*self._gpu_libraries(), *self._view.cpu_libraries]
-        return self._gpu_libraries() if name in (HIDDEN, HIDDEN_AGAIN) else ()
+        return self._gpu_libraries() if name == HIDDEN else ()
 
     def _path(self, library: str) -> str:
         return os.path.abspath(os.path.join(self._command.chdir or "", library))

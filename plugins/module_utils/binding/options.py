@@ -13,7 +13,8 @@ from typing import Any, Mapping, Sequence
 from ansible.module_utils.common.validation import check_type_dict
 
 from ..errors import Refusal
-from ..model.proof import BOUND, COMPUTE, STAGES, VERDICTS
+from ..model.proof import BOUND, COMPUTE, FILES, ISOLATIONS, STAGES, VERDICTS
+from ..rehearsal import engines
 from ..text import words
 from . import shell_words
 
@@ -28,6 +29,8 @@ _COMMAND_OPTIONS: dict[str, dict[str, Any]] = {
     "timeout": {"type": "float", "default": 120},
     "duration": {"type": "float"},
     "unit": {"type": "str"},
+    "isolate": {"type": "list", "elements": "str"},
+    "max_written_mib": {"type": "int", "default": 2048},
     "frames": {"type": "int"},
 }
 BINDING_OPTIONS: dict[str, dict[str, Any]] = {
@@ -61,6 +64,7 @@ ENTRY_OPTIONS: dict[str, dict[str, Any]] = {
     "chdir": {"type": "str"},  # As a path, its ~ would be expanded on the controller.
 }
 """The keys of an entry of opencl_commands."""
+_LEAST = {"frames": 1, "min_kernels": 1, "max_copies_per_frame": 0, "max_round_trips": 0, "max_written_mib": 16}
 
 
 def check_entry(entry: Options) -> None:
@@ -78,11 +82,14 @@ def check(options: Options) -> None:
     given = {name: value for name, value in options.items() if value is not None}
     argv, added = command_words(given), variables(given)
     _check_numbers(given)
+    isolation(given)
+    if argv:
+        engines.check(argv)
     expected(given.get("expect", BOUND))
     video = set(required_stages(given.get("stages", COMPUTE))) - {COMPUTE}
     counts_kernels = "min_kernels" in given or words(given.get("kernels"))
     if "unit" in given:
-        _check_unit(given, argv or (), added)
+        _check_unit(given, added)
     elif argv is None and "duration" in given:
         raise Refusal("duration is for a command that never ends, and the built-in workload does. Give a cmd.")
     elif argv is None and video:
@@ -97,14 +104,14 @@ def _check_numbers(given: Options) -> None:
     for name in ("timeout", "duration"):
         if not 0 < given.get(name, 1) < math.inf:
             raise Refusal(f"{name} must be more than 0 seconds, not {given[name]:g}.")
-    for name, least in (("frames", 1), ("min_kernels", 1), ("max_copies_per_frame", 0), ("max_round_trips", 0)):
+    for name, least in _LEAST.items():
         if not given.get(name, least) >= least:
             raise Refusal(f"{name} must be {least} or more, not {given[name]:g}.")
     if not 0 <= given.get("min_gpu_share", 1) <= 1:
         raise Refusal(f"min_gpu_share is a share from 0 to 1, such as 0.95, not {given['min_gpu_share']:g}.")
 
 
-def _check_unit(given: Options, argv: Sequence[str], added: Mapping[str, str]) -> None:
+def _check_unit(given: Options, added: Mapping[str, str]) -> None:
     """systemd would write a variable that it rejects into the journal."""
     if not given["unit"].strip():
         raise Refusal("unit is empty.")
@@ -112,12 +119,8 @@ def _check_unit(given: Options, argv: Sequence[str], added: Mapping[str, str]) -
         raise Refusal("A unit is proved with its own account. Leave out user.")
     if not all(re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) for name in added):
         raise Refusal("With unit, a name in env may hold only letters, digits and underscores.")
-    on_one_line = (*argv[:1], given.get("chdir", ""))
-    if (
-        re.search(r"[\x00-\x08\x0b-\x1f\x7f]", "".join((*argv, *added.values())))
-        or not "".join(on_one_line).isprintable()
-    ):
-        raise Refusal("With unit, the command, env and chdir may hold no control character.")
+    if re.search(r"[\x00-\x08\x0b-\x1f\x7f]", "".join(added.values())):
+        raise Refusal("With unit, env may hold no control character.")
 
 
 def _chosen(option: str, value: object, valid: Sequence[str]) -> list[str]:
@@ -129,6 +132,15 @@ def _chosen(option: str, value: object, valid: Sequence[str]) -> list[str]:
 
 def expected(value: object) -> list[str]:
     return _chosen("expect", value, VERDICTS)
+
+
+def isolation(options: Options) -> list[str]:
+    """A service is cut off from more than a command, which was written for the proof."""
+    asked = options.get("isolate")
+    if asked is None:
+        return list(ISOLATIONS) if options.get("unit") else [FILES]
+    nothing = [word.lower() for word in words(asked)] in ([], ["none"], ["false"], ["no"], ["off"])
+    return [] if nothing else _chosen("isolate", asked, ISOLATIONS)
 
 
 def required_stages(value: object) -> list[str]:

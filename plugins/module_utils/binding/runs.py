@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import os
+import re
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Callable, NamedTuple, Sequence
+from typing import Callable, Iterator, NamedTuple, Sequence
 
 from ..child import jobs
 from ..model import proof
+from ..rehearsal import devices
 from ..trace import record
 from ..trace.layout import BlindSpot
 from ..trace.record import Trace
 from ..trace.tracer import unpack
 from .command import Command
 from .redaction import last_lines
-from .supervisor import GRACE, Conditions, supervise
+from .supervisor import FULL, GRACE, Conditions, supervise
 
 _SUPERVISOR_TIME = GRACE + 30
-_SYSTEMD_CODES = range(200, 246)
-"""Of a process that systemd could not set up, which says nothing about the command."""
+_NEARLY_FULL = 0.8
+_NO_NETWORK = re.compile(r"Network is unreachable|name resolution|resolve host")
+_WAITING = 0.25
+"""The share of its time below which a command has waited more than it has worked."""
 
 
 class Blindness(NamedTuple):
@@ -46,7 +51,13 @@ class Run:
     used: Sequence[proof.Device] = ()
     """The devices that the built-in workload says it computed on."""
     problem: str | None = None
-    """Why the command was not started."""
+    """Why the command was not started, or was cut short."""
+    reached: Sequence[str] = ()
+    """The network addresses and the host's sockets that it connected to, or tried to."""
+    lack: str | None = None
+    """What it asked for, and its rehearsal withheld."""
+    left_traces: bool = False
+    """Whether it may have changed something that a later run meets."""
 
     @property
     def succeeded(self) -> bool:
@@ -56,6 +67,13 @@ class Run:
     def failed(self) -> bool:
         """It ended by itself, and badly. A run that timed out, or was lost, has neither failed nor succeeded."""
         return not (self.succeeded or self.timed_out or self.rc is None)
+
+    @property
+    def only_a_client(self) -> bool:
+        """It asked for no GPU, and waited for another program on this host."""
+        local = any(re.match(r"[/@]|127\.|\[::1\]", each) for each in self.reached[:1])
+        asked = self.trace.devices or self.trace.runtimes or any(each.library for each in self.trace.engines)
+        return local and not (asked or self.lack) and (self.cpu_seconds or 0) < max(_WAITING * self.seconds, 1)
 
     def outline(self) -> proof.Run:
         busy = [
@@ -69,27 +87,35 @@ class Run:
 
 
 def scope(command: Command) -> str:
-    copy = f" It is of a copy of {command.service.name}, without its ExecStartPre." if command.service else ""
+    service = command.subject.service
+    copy = f" It is of a copy of {service.name}, without its ExecStartPre." if service else ""
     return f"OpenCL, VA-API, NVDEC and NVENC are seen. CUDA's kernels, Vulkan and VDPAU are outside this result.{copy}"
+
+
+def exposure(command: Command) -> Iterator[proof.Remark]:
+    if proof.FILES in command.plan.isolate and proof.FILES not in command.isolated:
+        kept = "What" if command.no_namespace else "Outside its own folders and those that it names, what"
+        fix = "Add --become." if os.geteuid() else "Run it on the host itself, or in a privileged container."
+        yield proof.Remark("not_isolated", f"{kept} the command wrote was not thrown away.", fix)
 
 
 def run(name: str, command: Command, conditions: Conditions, watch: Callable[[bytes], None] | None = None) -> Run:
     work = partial(supervise, command, conditions)
-    outcome = jobs.run(jobs.Job(work, command.limit + _SUPERVISOR_TIME, GRACE, watch))
+    outcome = jobs.run(
+        jobs.Job(work, command.limit + _SUPERVISOR_TIME, GRACE, watch, scratch=bool(command.no_namespace))
+    )
     outcome.raise_refusal()
     # The supervisor's own exit code says nothing about the command.
     outcome = replace(outcome, **(outcome.get("ended") or {"code": None}))
     stopped = command.endless and outcome.timed_out and outcome.get("ended") is not None
     trace = record.read(unpack(outcome.get("record"))) if outcome.get("record") else Trace()
-    if command.service and outcome.code in _SYSTEMD_CODES and not (trace.processes or outcome.output):
-        problem = f"systemd could not start the copy in the run {name}: code {outcome.code} in systemd.exec(5)."
-        return Run(name, rc=None, output=problem, problem=problem)
     output = command.redactor.mask(outcome.output)
+    reached, overflow = outcome.get("reached"), _overflow(name, command, outcome)
     return Run(
         name=name,
-        rc=outcome.code,
+        rc=None if overflow else outcome.code,
         timed_out=outcome.timed_out and not stopped,
-        stopped=stopped,
+        stopped=stopped and not overflow,
         seconds=outcome.seconds,
         cpu_seconds=None if outcome.get("cpu_seconds") is None else round(outcome.get("cpu_seconds"), 3),
         output=outcome.get("problem") or output,
@@ -102,8 +128,35 @@ def run(name: str, command: Command, conditions: Conditions, watch: Callable[[by
             for platform in outcome.all("used")
             for device in platform["devices"]
         ],
-        problem=outcome.get("problem"),
+        problem=outcome.get("problem") or overflow,
+        reached=reached or (),
+        lack=_lack(command, reached, outcome.output),
+        left_traces=proof.FILES not in command.isolated or (proof.NETWORK not in command.isolated and reached != []),
     )
+
+
+def _overflow(name: str, command: Command, outcome: jobs.Outcome) -> str | None:
+    """A large file that cannot be copied takes up the room for a moment only."""
+    ran_out = outcome.get("most_used") or 0
+    failed_for_it = outcome.code != 0 and (ran_out > _NEARLY_FULL or "No space left on device" in outcome.output)
+    if not (command.plan.isolate and (ran_out >= FULL or failed_for_it)):
+        return None
+    return (
+        f"In the run {name}, the command wrote more than the {command.plan.room >> 20:,} MiB that a rehearsal keeps in "
+        "memory. A file that it adds to counts whole. Give it less to write, or raise max_written_mib."
+    )
+
+
+def _lack(command: Command, reached: Sequence[str] | None, output: str) -> str | None:
+    if proof.NETWORK in command.isolated and (reached or _NO_NETWORK.search(output)):
+        asked = f"It tried to reach {reached[0]}" if reached else "It needed the network"
+        return f"{asked}, and its rehearsal has no network and no socket of the host. `isolate: [files]` gives it both."
+    if proof.FILES not in command.isolated:
+        return None
+    for path in re.findall(r"/dev/[\w/-]+", output):
+        if os.path.exists(path) and not devices.is_given(path, network=proof.NETWORK in command.isolated):
+            return f"A rehearsal has no {path}, since what is done to a device cannot be thrown away."
+    return None
 
 
 def _blindness(command: Command, conditions: Conditions, outcome: jobs.Outcome, trace: Trace) -> Blindness | None:

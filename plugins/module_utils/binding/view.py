@@ -1,10 +1,10 @@
-"""A look at OpenCL from inside a namespace like the command's: what there is to hide, and whether it is hidden."""
+"""A look at OpenCL from inside a rehearsal: what there is to hide, and whether it is hidden."""
 
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, replace
-from typing import Sequence
+from dataclasses import dataclass
+from typing import Callable, Sequence
 
 from ..child import jobs
 from ..child.channel import Channel
@@ -12,6 +12,7 @@ from ..model import codec
 from ..model.video import Video
 from ..observe import host, video
 from ..observe.linker import Linker
+from ..rehearsal import entering
 from . import hiding
 from .command import Command
 
@@ -29,30 +30,38 @@ class View:
     """Why this view cannot be relied on."""
 
 
-def _move_in(command: Command) -> None:
-    (replace(command, chdir=None) if command.service else command).move_in()  # A service's may be in its sandbox.
+def _in_a_rehearsal(command: Command, hidden: Sequence[str], look: Callable[[Channel], None]) -> jobs.Outcome:
+    """With the command's account. The first process of the rehearsal stays root, or it would outlive the module."""
+
+    def inside(channel: Channel) -> None:
+        command.move_in()
+        look(channel)
+
+    def work(channel: Channel) -> None:
+        if not command.no_namespace:
+            entering.enter(command.plan, hidden)
+        outcome = jobs.run(jobs.Job(inside, _TIMEOUT, scratch=False))
+        for message in outcome.messages:
+            channel.send(**message)
+
+    outcome = jobs.run(jobs.Job(work, 2 * _TIMEOUT, scratch=False))
+    outcome.raise_refusal()
+    return outcome
 
 
 def abilities(command: Command) -> list[Video]:
     """What each GPU's video driver tells the command's account and environment. It takes none of NVENC's streams."""
 
     def work(channel: Channel) -> None:
-        _move_in(command)
         channel.send(abilities=codec.dump(video.abilities(command.environment)))
 
-    return [codec.load(Video, each) for each in jobs.run(jobs.Job(work, _TIMEOUT)).get("abilities") or ()]
+    return [codec.load(Video, each) for each in _in_a_rehearsal(command, (), work).get("abilities") or ()]
 
 
 def look(command: Command, hidden: Sequence[str]) -> View:
     """Ask every loader and every runtime, with the command's account and environment."""
 
     def work(channel: Channel) -> None:
-        try:
-            hiding.hide(hidden, command.account)
-        except OSError as error:
-            channel.send(view={"problem": hiding.refused(error)})
-            return
-        _move_in(command)
         seen = host.observe(command.environment, compute=False)
         listings = [each.listing for each in seen.loaders] + [each.listing for each in seen.registered]
         silent = [
@@ -73,6 +82,7 @@ def look(command: Command, hidden: Sequence[str]) -> View:
             }
         )
 
-    outcome = jobs.run(jobs.Job(work, _TIMEOUT))
-    outcome.raise_refusal()
-    return View(**(outcome.get("view") or {"problem": f"The look at the devices {outcome.ending}."}))
+    if command.no_namespace:
+        return View(problem=command.no_namespace)
+    seen = _in_a_rehearsal(command, hidden, work).get("view")
+    return View(**(seen or {"problem": "The look at the devices did not come to an end."}))

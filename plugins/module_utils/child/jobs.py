@@ -34,6 +34,8 @@ class Job:
     """Seconds between SIGTERM and SIGKILL."""
     watch: Callable[[bytes], None] | None = None
     """Sees all the output, of which only the end is kept."""
+    scratch: bool = True
+    """Whether it gets a temporary folder on the host."""
 
 
 @dataclass(frozen=True)
@@ -132,7 +134,7 @@ class _Running:
         self._lifeline, far_end = socket.socketpair()
         self._answers, answers_end = os.pipe()
         self._output, output_end = os.pipe()
-        self._scratch = _scratch()
+        self._scratch = _scratch() if job.scratch else None
         self._started = time.monotonic()
         try:
             self._keeper: int | None = os.fork()

@@ -13,6 +13,7 @@ BROKEN, INCONCLUSIVE = "broken", "inconclusive"
 VERDICTS = (BOUND, MIXED, FALLS_BACK, NOT_ON_GPU, BROKEN, INCONCLUSIVE)
 NOT_RUN = "not run"
 STAGES = DECODE, COMPUTE, ENCODE = "decode", "compute", "encode"
+ISOLATIONS = FILES, NETWORK = "files", "network"
 
 
 @dataclass(frozen=True)
@@ -80,5 +81,7 @@ class Proof:
     selection: str = "unknown"
     asked_for: Sequence[str] = ()
     logs_device: bool | None = None
+    isolated: Sequence[str] = ()
+    """What the runs were kept from changing or reaching."""
     scope: str = ""
     runs: Sequence[Run] = ()

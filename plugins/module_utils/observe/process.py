@@ -12,6 +12,7 @@ from ..child import jobs
 from ..child.channel import Channel
 from ..child.identity import Account
 from ..errors import Refusal
+from ..subject import confinement
 from ..system import files, linux, proc
 
 # The user namespace comes last: it takes away the right to enter the others.
@@ -66,25 +67,16 @@ class Process:
         fresh = os.getgrouplist(name, gid) if gid in groups else groups
         return Account(name, uid, gid, fresh, self.environment.get("HOME", "/"))
 
-    def filters_system_calls(self) -> bool:
-        """More than this process does. A filter cannot be copied."""
-        own, theirs = proc.status("self"), proc.status(self.pid)
-        return any(theirs.get(key) != own.get(key) for key in ("Seccomp", "Seccomp_filters"))
-
     def forbidden(self, paths: Sequence[str]) -> Sequence[str] | None:
         """The nodes that its control group forbids; None if that cannot be told.
 
         Only a brief child joins the group. A probe in there could push the service over its memory limit.
         """
-        places = []
-        for controller, group in proc.control_groups(self.pid).items() - proc.control_groups("self").items():
-            roots = {"": ("", "unified"), "devices": ("devices",)}.get(controller)
-            if roots:
-                places.append([f"/sys/fs/cgroup/{root}{group}/cgroup.procs" for root in roots])
+        places = confinement.member_lists(self.pid, ("", "devices"))
 
         def work(channel: Channel) -> None:
-            for candidates in places:
-                with open(next(filter(os.path.exists, candidates)), "w") as members:
+            for place in places:
+                with open(place, "w") as members:
                     members.write("0")
             channel.send(forbidden=[path for path in paths if not os.access(path, os.R_OK | os.W_OK)])
 
@@ -130,15 +122,12 @@ class Process:
 
 def _take_credentials(status: Mapping[str, Sequence[str]], account: Account | None) -> None:
     """Code from a container must not run with more than the container's capabilities, even as its root."""
-    bounding = int(status["CapBnd"][0], 16)
-    for capability in range(64):
-        if not bounding >> capability & 1:
-            with suppress(OSError):  # This kernel has no such capability, or this process has none to drop.
-                linux.prctl(linux.PR_CAPBSET_DROP, capability)
+    confinement.narrow_bounding_set(status)
     uid, gid = int(status["Uid"][_EFFECTIVE]), int(status["Gid"][_EFFECTIVE])
     uid, gid = (account.uid, account.gid) if account else (uid, gid)
     os.setresgid(gid, gid, gid)
     os.setresuid(uid, uid, uid)
-    linux.set_capabilities(int(status["CapEff"][0], 16) if uid == 0 else 0)
+    capabilities = int(status["CapEff"][0], 16) if uid == 0 else 0
+    linux.set_capabilities(capabilities, capabilities)
     if status.get("NoNewPrivs") == ["1"]:
         linux.prctl(linux.PR_SET_NO_NEW_PRIVS, 1)

@@ -14,7 +14,7 @@ from ..child.identity import Account
 from ..errors import Refusal
 from ..model.snapshot import Machine, Observer, Unchecked
 from ..model.workload import PROCESS, UNIT, Owner
-from ..subject import placeholder, startup
+from ..subject import confinement, placeholder, startup
 from ..subject.service import Service
 from ..subject.subject import Subject
 from ..system import files, login
@@ -102,7 +102,10 @@ def _of_account(account: Account) -> Vantage:
 def _of_process(process: Process) -> Vantage:
     pid, hardware = process.pid, machine.observe()
     try:
-        forbidden, filtered = process.forbidden([node.path for node in hardware.nodes]), process.filters_system_calls()
+        forbidden, filtered = (
+            process.forbidden([node.path for node in hardware.nodes]),
+            confinement.filters_system_calls(pid),
+        )
         owner = sandboxes.of(pid, process.environment)
     except (FileNotFoundError, ProcessLookupError):
         raise Refusal(f"Process {pid} has ended.") from None

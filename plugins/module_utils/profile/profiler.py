@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Iterator, Mapping
 
 from ..binding import runs
-from ..binding.command import Command
+from ..binding.command import prepared
 from ..binding.runs import Run
 from ..binding.supervisor import Conditions
 from ..binding.verdict.decision import short_lived
@@ -35,15 +35,20 @@ _UNSEEN = {
 
 def profile(options: Mapping[str, Any]) -> Profile:
     """What opencl_profile returns for its options."""
-    command, tracer = Command.of(options), Tracer.received(options)
+    tracer = Tracer.received(options)
     if tracer.problem:
         raise Refusal(f"Nothing can be profiled, because there is no tracer: {tracer.problem}.")
     wanted = Option.COPIES
     wanted |= Option.DEVICE_TIME if options["device_time"] else Option.NONE
     wanted |= Option.TIMELINE if options["timeline"] else Option.NONE
-    icds = registrations.observe(command.environment, Linker.of(command.environment))
-    done = runs.run("profile", command, Conditions(tracer, wanted, None, [icd.library for icd in icds if icd.library]))
-    return replace(lay_out(done, options), scope=runs.scope(command))
+    with prepared(options) as command:
+        icds = registrations.observe(command.environment, Linker.of(command.environment))
+        done = runs.run(
+            "profile", command, Conditions(tracer, wanted, (), [icd.library for icd in icds if icd.library])
+        )
+    result = lay_out(done, options)
+    exposed = [f"{each.message} {each.fix}" for each in runs.exposure(command)]
+    return replace(result, unchecked=[*result.unchecked, *exposed], scope=runs.scope(command))
 
 
 def lay_out(done: Run, options: Mapping[str, Any]) -> Profile:
@@ -78,7 +83,8 @@ def lay_out(done: Run, options: Mapping[str, Any]) -> Profile:
 
 def _failure(done: Run, duration: float | None) -> str | None:
     if not done.succeeded:
-        return f"The command {done.ending}. The figures are those of what it did until then."
+        cause = done.problem or f"The command {done.ending}. {done.lack or ''}".strip()
+        return f"{cause} The figures are those of what it did until then."
     return f"The command {short_lived(done, duration)}." if duration and not done.stopped else None
 
 

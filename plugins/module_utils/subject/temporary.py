@@ -15,11 +15,13 @@ def write(name: str, text: str) -> None:
     Nothing else takes back an OnFailure=. What they add to a service's own settings is among those settings already.
     """
     path = f"{systemd.RUNTIME_UNIT_FOLDER}/{name}"
+    os.mkdir(f"{path}.d", 0o700)  # The settings may hold secrets, and systemd warns of a file that only root can read.
     for drop_in in systemd.drop_ins_for_all():
-        os.makedirs(f"{path}.d", exist_ok=True)
         os.symlink(os.devnull, f"{path}.d/{drop_in}")
-    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-        file.write(os.fsencode(text))
+    for target, content in ((f"{path}.d/gpuhost-opencl-settings.conf", text), (path, "[Unit]\n")):
+        with open(target, "xb") as file:
+            file.write(os.fsencode(content))
+            os.fchmod(file.fileno(), 0o644)
 
 
 def remove(name: str) -> None:

@@ -87,7 +87,7 @@ def _has_members(gid: int) -> bool:
 
 def _is_root(uid: int) -> bool:
     """In a rootless container, the host's root appears as nobody."""
-    return uid == 0 or (uid == _NOBODY and read_text(proc.path("self", "uid_map")).split() != ["0", "0", "4294967295"])
+    return uid == 0 or (uid == _NOBODY and proc.in_user_namespace())
 
 
 def _writer(status: os.stat_result) -> str | None:

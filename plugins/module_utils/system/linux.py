@@ -3,30 +3,63 @@
 from __future__ import annotations
 
 import ctypes
+import errno
 import os
 
 CLONE_NEWNS = 0x00020000
+CLONE_NEWUTS = 0x04000000
+CLONE_NEWIPC = 0x08000000
 CLONE_NEWUSER = 0x10000000
+CLONE_NEWPID = 0x20000000
+CLONE_NEWNET = 0x40000000
 
+MS_RDONLY, MS_NOSUID, MS_NODEV, MS_NOEXEC = 1, 2, 4, 8
+MS_REMOUNT = 0x20
 MS_BIND = 0x1000
 MS_REC = 0x4000
 MS_SLAVE = 0x80000
 
 PR_SET_PDEATHSIG = 1
 PR_SET_DUMPABLE = 4
+PR_SET_KEEPCAPS = 8
 PR_CAPBSET_DROP = 24
 PR_SET_CHILD_SUBREAPER = 36
 PR_SET_NO_NEW_PRIVS = 38
+PR_CAP_AMBIENT = 47
+PR_SET_MDWE = 65
 
 _CAPABILITY_VERSION_3 = 0x20080522
+_MNT_DETACH = 2
+_NUMBERS = {
+    "x86_64": {"connect": 42, "ptrace": 101, "pivot_root": 155, "perf_event_open": 298, "seccomp": 317},
+    "aarch64": {"connect": 203, "ptrace": 117, "pivot_root": 41, "perf_event_open": 241, "seccomp": 277},
+    "ppc64le": {"connect": 328, "ptrace": 26, "pivot_root": 203, "perf_event_open": 319, "seccomp": 358},
+}
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
-def _call(name: str, *arguments: object) -> None:
-    if _libc[name](*arguments) < 0:
+def _checked(name: str, result: int) -> int:
+    if result < 0:
         number = ctypes.get_errno()
         raise OSError(number, f"{name}: {os.strerror(number)}")
+    return result
+
+
+def _call(name: str, *arguments: object) -> None:
+    _checked(name, _libc[name](*arguments))
+
+
+def number_of(name: str) -> int:
+    if os.uname().machine not in _NUMBERS:
+        raise OSError(errno.ENOSYS, f"{name}: its number on this processor is not known")
+    return _NUMBERS[os.uname().machine][name]
+
+
+def syscall(name: str, *arguments: object) -> int:
+    """For those that the C library does not wrap either."""
+    words = (ctypes.c_long(each) if isinstance(each, int) else each for each in (number_of(name), *arguments))
+    return _checked(name, _libc.syscall(*words))
 
 
 def prctl(option: int, first: int, second: int = 0) -> None:
@@ -41,11 +74,29 @@ def setns(descriptor: int) -> None:
     _call("setns", descriptor, 0)
 
 
-def set_capabilities(mask: int) -> None:
-    """Make these the effective and the permitted capabilities, with none inheritable."""
-    low, high = mask & 0xFFFFFFFF, mask >> 32
-    _call("capset", (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0), (ctypes.c_uint32 * 6)(low, low, 0, high, high, 0))
+def set_capabilities(effective: int, permitted: int, inheritable: int = 0) -> None:
+    halves = [mask >> shift & 0xFFFFFFFF for shift in (0, 32) for mask in (effective, permitted, inheritable)]
+    _call("capset", (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0), (ctypes.c_uint32 * 6)(*halves))
 
 
 def mount(source: str, target: str, flags: int, kind: bytes | None = None, options: bytes | None = None) -> None:
     _call("mount", os.fsencode(source), os.fsencode(target), kind, ctypes.c_ulong(flags), options)
+
+
+def bind(source: str, target: str) -> None:
+    """With the mounts below it."""
+    mount(source, target, MS_BIND | MS_REC)
+
+
+def make_read_only(path: str) -> None:
+    """This mount alone. In a user namespace, the restrictions that it has already must be named again."""
+    kept = os.statvfs(path).f_flag & (MS_NOSUID | MS_NODEV | MS_NOEXEC)
+    mount("none", path, MS_REMOUNT | MS_BIND | MS_RDONLY | kept)
+
+
+def switch_root(folder: str) -> None:
+    """Make a mount the root of this namespace, and let go of the old one."""
+    os.chdir(folder)
+    syscall("pivot_root", b".", b".")
+    _call("umount2", b".", _MNT_DETACH)
+    os.chdir("/")

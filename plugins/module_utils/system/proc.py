@@ -10,6 +10,7 @@ from typing import Iterator, NamedTuple, Union
 
 Pid = Union[int, str]
 """A number, or "self"."""
+FOLDER = "/proc"
 _DELETED = " (deleted)"
 
 
@@ -21,7 +22,7 @@ class Stat(NamedTuple):
 
 
 def pids() -> set[int]:
-    return {int(name) for name in os.listdir("/proc") if name.isdigit()}
+    return {int(name) for name in os.listdir(FOLDER) if name.isdigit()}
 
 
 def path(pid: Pid, entry: str = "") -> str:
@@ -31,6 +32,11 @@ def path(pid: Pid, entry: str = "") -> str:
 def read(pid: Pid, entry: str) -> bytes:
     with open(path(pid, entry), "rb", buffering=0) as file:
         return file.readall()
+
+
+def write(pid: Pid, entry: str, text: str) -> None:
+    with open(path(pid, entry), "w") as file:
+        file.write(text)
 
 
 def name(pid: Pid) -> str:
@@ -88,6 +94,12 @@ def environment(pid: Pid) -> dict[str, str]:
     return parse_environment(read(pid, "environ"))
 
 
+def limits(pid: Pid) -> list[tuple[int, int]]:
+    """The soft and the hard one of each resource, in the order of their numbers. -1 is none."""
+    rows = (row[26:].replace(b"unlimited", b"-1").split() for row in read(pid, "limits").splitlines()[1:])
+    return [(int(row[0]), int(row[1])) for row in rows]
+
+
 def control_groups(pid: Pid) -> dict[str, str]:
     """Its group for each controller. The controller of cgroup v2 is ""."""
     rows = (line.split(":", 2) for line in os.fsdecode(read(pid, "cgroup")).split("\n"))
@@ -125,6 +137,16 @@ def parse_mapped_files(content: bytes) -> set[tuple[str, bool]]:
 
 def without_deleted(name: str) -> str:
     return name[: -len(_DELETED)] if name.endswith(_DELETED) else name
+
+
+def available_memory() -> int:
+    """In bytes."""
+    with open("/proc/meminfo", "rb") as file:
+        return int(parse_status(file.read())["MemAvailable"][0]) << 10
+
+
+def in_user_namespace() -> bool:
+    return read("self", "uid_map").split() != [b"0", b"0", b"4294967295"]
 
 
 def hides_others() -> bool:

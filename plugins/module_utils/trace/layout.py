@@ -97,7 +97,7 @@ class Engine(Structure):
 class Record(Structure):
     _fields_ = (
         *_numbers("size options processes runtimes blind_spots device_queries types_asked kernels_named spans_wanted"),
-        *_numbers("runtimes_sought setup_cpu_ns ffmpegs hwaccel_asked hwaccel_served"),
+        *_numbers("setup_cpu_ns ffmpegs hwaccel_asked hwaccel_served"),
         ("engines", Engine * len(ENGINES)),
         ("devices", Device * DEVICES),
         ("kernels", Kernel * KERNELS),

@@ -130,8 +130,6 @@ class Trace:
     """All that the command was offered, busiest first."""
     spans: Sequence[Span] = ()
     spans_dropped: int = 0
-    runtimes_sought: int = 0
-    """How often a loader looked for a runtime's library."""
     setup_cpu_seconds: float = 0.0
     """What runtimes took to start and to compile."""
     ffmpegs: int = 0
@@ -197,7 +195,6 @@ def read(data: bytes) -> Trace:
             if each.device in devices and each.activity < len(layout.ACTIVITIES) and each.start
         ],
         spans_dropped=max(raw.spans_wanted - layout.SPANS, 0),
-        runtimes_sought=raw.runtimes_sought,
         setup_cpu_seconds=raw.setup_cpu_ns / 1e9,
         ffmpegs=raw.ffmpegs,
         hwaccel_unserved=max(raw.hwaccel_asked - raw.hwaccel_served, 0),

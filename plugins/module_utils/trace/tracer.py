@@ -53,14 +53,13 @@ class Tracer:
 class Installation:
     """The library and an empty record, in a folder that goes when the run does."""
 
-    def __init__(self, tracer: Tracer, folder: str, options: layout.Option, seen_as: str | None = None) -> None:
-        """`seen_as` is where the command finds the folder, if that is elsewhere."""
-        self.record_path = os.path.join(seen_as or os.path.realpath(folder), "record")
-        self._library_path = os.path.join(seen_as or folder, "tracer.so")
-        with open(os.path.join(folder, "tracer.so"), "xb") as file:
+    def __init__(self, tracer: Tracer, folder: str, options: layout.Option) -> None:
+        self.record_path = os.path.join(os.path.realpath(folder), "record")
+        self._library_path = os.path.join(folder, "tracer.so")
+        with open(self._library_path, "xb") as file:
             file.write(tracer.library)
             os.fchmod(file.fileno(), 0o755)
-        self._record = os.open(os.path.join(folder, "record"), os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+        self._record = os.open(self.record_path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
         # Written out in full: on a disk that fills up, a page with no room would kill the command.
         with open(self._record, "wb", closefd=False) as record:
             record.write(struct.pack("=QQ", layout.SIZE, options).ljust(layout.SIZE, b"\0"))

@@ -21,12 +21,11 @@ def _files(maps: bytes) -> list[str]:
 
 
 class Witness:
-    """Watches the processes of a unit, or else the descendants of this process, which must be a subreaper."""
+    """Watches the descendants of this process, which must be a subreaper."""
 
-    def __init__(self, record_path: str | None, runtimes: Iterable[str], unit: str | None = None) -> None:
+    def __init__(self, record_path: str | None, runtimes: Iterable[str]) -> None:
         self._record = os.fsencode(record_path) if record_path else None
         self._runtimes = [*map(os.fsencode, runtimes)]
-        self._unit = unit
         self._strangers = proc.pids()
         self._traced: dict[int, bytes] = {}
         self.family: set[int] = set()
@@ -61,10 +60,6 @@ class Witness:
                 self._place(pid)
 
     def _place(self, pid: int) -> None:
-        if self._unit:  # systemd moves a process there after it has started, so nobody is ruled out.
-            if any(self._unit in group.split("/") for group in proc.control_groups(pid).values()):
-                self.family.add(pid)
-            return
         parent = proc.stat(pid).parent
         if parent == os.getpid() or parent in self.family:
             self.family.add(pid)

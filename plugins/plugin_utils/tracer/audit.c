@@ -24,11 +24,6 @@ static bool is_recording(void) {
 
 static const char *path_of(const uintptr_t *cookie) { return ((const struct link_map *)*cookie)->l_name; }
 
-EXPORT char *la_objsearch(const char *name, uintptr_t *seeker, unsigned flag) {
-    if (flag == LA_SER_ORIG && is_recording() && strstr(path_of(seeker), "/libOpenCL")) record->runtimes_sought++;
-    return (char *)name;
-}
-
 /*
  * The linker reports each dlsym of an object with LA_FLG_BINDFROM. It reports an ordinary call only if its target has
  * LA_FLG_BINDTO too, so all others stay as they are.

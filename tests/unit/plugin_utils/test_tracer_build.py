@@ -1,12 +1,11 @@
 import importlib.metadata
-import os
 import re
 import subprocess
 
 import pytest
 
 from ansible_collections.gpuhost.opencl.plugins.module_utils.binding import runs
-from ansible_collections.gpuhost.opencl.plugins.module_utils.binding.command import Command
+from ansible_collections.gpuhost.opencl.plugins.module_utils.binding.command import prepared
 from ansible_collections.gpuhost.opencl.plugins.module_utils.binding.supervisor import Conditions
 from ansible_collections.gpuhost.opencl.plugins.module_utils.trace.tracer import Tracer, pack
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils import tracer_build
@@ -33,8 +32,9 @@ def test_it_sees_a_version_2_runtime_under_the_pyopencl_wheels_loader(library, t
     source, runtime, client = ROOT / "tests/lab/icd2.c", tmp_path / "runtime.so", tmp_path / "client"
     subprocess.run(["cc", "-shared", "-fPIC", "-o", runtime, source], check=True)
     subprocess.run(["cc", "-DCLIENT", "-o", client, source, loader, f"-Wl,-rpath,{loader.parent}"], check=True)
-    command = Command([str(client)], {**os.environ, "OCL_ICD_VENDORS": str(runtime)}, None, None, 30, False)
-    run = runs.run("run", command, Conditions(Tracer(library.read_bytes()), hidden=None))
+    options = {"argv": [str(client)], "env": {"OCL_ICD_VENDORS": str(runtime)}, "timeout": 30, "max_written_mib": 64}
+    with prepared(options) as command:
+        run = runs.run("run", command, Conditions(Tracer(library.read_bytes()), hidden=()))
     assert (run.rc, run.blind, run.trace.asked_for) == (0, None, ["gpu"])
     assert [(each.name, each.type, each.launches) for each in run.trace.devices] == [("v2", "gpu", 3)]
 

@@ -9,10 +9,8 @@ from ...model.proof import BOUND, FALLS_BACK, INCONCLUSIVE, MIXED, NOT_ON_GPU
 from ..runs import Run
 from .evidence import (
     ALL_HIDDEN,
-    CONTROL_AGAIN,
     DECOY,
     HIDDEN,
-    HIDDEN_AGAIN,
     LOOSE,
     MANUAL,
     STRICT,
@@ -90,7 +88,7 @@ def _not_on_gpu(evidence: Evidence, control: Run) -> Answer:
     if not control.trace.runtimes:
         # It may have reached the GPU by a way that the tracer does not know. Then it will miss the runtime.
         hidden = evidence.run(HIDDEN)
-        if not (hidden.succeeded or hidden.problem) and evidence.run(CONTROL_AGAIN).succeeded:
+        if not (hidden.succeeded or hidden.problem) and evidence.repeated(control).succeeded:
             reason = f"The tracer saw no OpenCL, yet without the GPU runtime it {hidden.ending}."
             return Answer(INCONCLUSIVE, reason, "To go by exit codes alone, set trace to false.", telling=hidden)
         fix = "Turn OpenCL on in the program. If it only decodes or encodes on the GPU, say so in stages."
@@ -103,9 +101,6 @@ def _not_on_gpu(evidence: Evidence, control: Run) -> Answer:
 
 def _without_the_gpu(evidence: Evidence, control: Run) -> Answer:
     hidden = evidence.run(HIDDEN)
-    if hidden.failed and not hidden.trace.runtimes_sought:
-        # It was not seen to look for OpenCL, so it may have tripped over what the run before it left behind.
-        hidden = evidence.run(HIDDEN_AGAIN)
     leaked = [each.name for each in hidden.trace.devices if each.type == "gpu"]
     if leaked:
         reason = f"{leaked[0]} could not be hidden: the command found another runtime for it."

@@ -22,7 +22,6 @@ from ..runs import Run
 from . import compute, remarks, video
 from .evidence import (
     CONTROL,
-    CONTROL_AGAIN,
     LOOSE,
     STRICT,
     UNKNOWN,
@@ -36,7 +35,9 @@ from .evidence import (
 
 NO_ROOM_FOR_TRACER = "cannot allocate memory in static TLS block"
 _WORST_FIRST = (NOT_ON_GPU, MIXED, FALLS_BACK, INCONCLUSIVE, BOUND)
-_REPEATABLE = "Make the command repeatable: let it overwrite its output, and clear what an earlier run left behind."
+_REPEATABLE = "Make the command repeatable: what one run takes or leaves outside its rehearsal must not stop the next."
+_BY_HAND = "Run the command by hand, with the same account, folder and variables, and mend what it reports."
+_TEST_INPUT = "Give it test input with env or cmd, or loosen `isolate` if it may really use that."
 _LET_IT_SEE = "Remove that cause: without the tracer, nobody knows how much of the work was on the GPU."
 
 
@@ -58,12 +59,11 @@ def _proof(evidence: Evidence, demands: Demands) -> Proof:
     stages = [stage for stage in STAGES if stage in demands.stages or _attempted(control, stage)]
     answers = {stage: _stage(evidence, control, stage, demands) for stage in stages}
     if any(answer.verdict == BOUND for answer in answers.values()):
-        # A command may fail on any second run, for instance because its output file now exists.
-        again = evidence.run(CONTROL_AGAIN)
+        again = evidence.repeated(control)
         answers = {stage: _confirmed(evidence, control, again, stage, answers[stage], demands) for stage in stages}
     proof = _described(_overall(control, answers, demands), control, answers, demands)
     proof = replace(proof, remarks=list(remarks.of(evidence, control, answers, demands)))
-    blind = control.blind or (evidence.runs[CONTROL_AGAIN].blind if proof.verdict == BOUND else None)
+    blind = control.blind or (evidence.repeated(control).blind if proof.verdict == BOUND else None)
     if not blind or proof.verdict == MIXED or blind.reason in proof.reason:
         return proof
     caveat = f"This rests on exit codes alone, because {blind.reason}."
@@ -83,15 +83,21 @@ def _control(evidence: Evidence, demands: Demands) -> tuple[Run, Answer | None]:
             return control, Answer(INCONCLUSIVE, reason, fix, telling=control)
         control = untraced if untraced.succeeded else control
     if control.failed:
-        fix = "Run the command by hand, with the same account, folder and variables, and mend what it reports."
-        return control, Answer(BROKEN, f"With nothing hidden, the command {control.ending}.", fix, telling=control)
+        return control, _broken(control, control.ending, _BY_HAND)
     if not control.succeeded:
         return control, unfinished(control, "With nothing hidden")
     if demands.duration and not control.stopped:
         fix = "Keep the service in the foreground, with input that lasts. If it is meant to end, leave out duration."
-        reason = f"With nothing hidden, the command {short_lived(control, demands.duration)}."
-        return control, Answer(BROKEN, reason, fix, telling=control)
+        return control, _broken(control, short_lived(control, demands.duration), fix)
+    if control.only_a_client:
+        reason = f"The command used no GPU, and mostly waited for {control.reached[0]}, which may have done its work."
+        return control, Answer(INCONCLUSIVE, reason, "Prove the program that does the work, or its unit.")
     return control, None
+
+
+def _broken(control: Run, ending: str, fix: str) -> Answer:
+    reason = f"With nothing hidden, the command {ending}. {control.lack or ''}".strip()
+    return Answer(BROKEN, reason, _TEST_INPUT if control.lack else fix, telling=control)
 
 
 def short_lived(run: Run, duration: float) -> str:

@@ -11,7 +11,7 @@ from ..runs import Run
 from ..view import View
 
 CONTROL, UNTRACED, CONTROL_AGAIN = "control", "untraced", "control_again"
-HIDDEN, HIDDEN_AGAIN, ALL_HIDDEN, DECOY = "hidden", "hidden_again", "all_hidden", "decoy"
+HIDDEN, ALL_HIDDEN, DECOY = "hidden", "all_hidden", "decoy"
 ABILITIES = "abilities"
 """Not a run, but a question to the video drivers."""
 STRICT, LOOSE, UNKNOWN = "strict", "loose", "unknown"
@@ -46,6 +46,10 @@ class Evidence:
         if name not in self.runs:
             raise Wanted(name)
         return self.runs[name]
+
+    def repeated(self, control: Run) -> Run:
+        """The control, after the runs without the GPU. Only one that could change something need be run again."""
+        return self.run(CONTROL_AGAIN) if control.left_traces else control
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Iterator, Mapping
 
 from ...model.proof import BOUND, COMPUTE, DECODE, ENCODE, MIXED, NOT_ON_GPU, Remark
 from ..runs import Run
-from .evidence import CONTROL_AGAIN, DECOY, HIDDEN, Answer, Demands, Evidence, counted
+from .evidence import DECOY, HIDDEN, Answer, Demands, Evidence, counted
 
 # Generous prices in CPU seconds, so that a program whose work is on the GPU stays well below their sum.
 _START, _KERNEL, _LAUNCH, _WORK_ITEM, _FRAME = 0.5, 0.1, 0.005, 5e-8, 0.02
@@ -26,7 +26,7 @@ def of(evidence: Evidence, control: Run, answers: Mapping[str, Answer], demands:
         fix = f"{answers[COMPUTE].fix} To make this a failure, add {COMPUTE} to stages."
         yield Remark("compute_on_cpu", answers[COMPUTE].reason, fix)
     if answers[COMPUTE].verdict == BOUND and not (control.blind or demands.min_kernels or demands.kernels):
-        run = min(control, evidence.runs[CONTROL_AGAIN], key=_own_cpu_seconds)
+        run = min(control, evidence.repeated(control), key=_own_cpu_seconds)
         if _own_cpu_seconds(run) > _explained(run, evidence):
             yield Remark(
                 "little_gpu_work",

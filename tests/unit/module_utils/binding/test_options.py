@@ -77,7 +77,6 @@ def test_what_only_looks_like_a_shells_business_is_text(cmd):
         ({"unit": "a", "user": "b"}, "Leave out user"),
         ({"unit": "a", "env": {"A-B": "s3cret"}}, "only letters, digits and underscores"),
         ({"unit": "a", "env": {"A": "s3cret\a"}}, "no control character"),
-        ({"unit": "a", "chdir": "/\nUser=root"}, "no control character"),
         ({"cmd": "a", "expect": ["bond"]}, "it takes any of bound, mixed"),
     ],
 )

@@ -16,13 +16,13 @@ from ansible_collections.gpuhost.opencl.plugins.module_utils.trace.record import
 
 VIEW = View(gpu_names=["GPU"], cpu_libraries=["pocl.so"])
 WITHOUT = {
-    "compute": ("hidden", "hidden_again", "all_hidden", "decoy"),
+    "compute": ("hidden", "all_hidden", "decoy"),
     "decode": ("decode_hidden", "decode_decoy"),
     "encode": ("encode_hidden", "encode_decoy"),
 }
 
 
-def run(name, rc=0, gpu=0, cpu=0, cpu_items=1, decode=0, encode=0, sought=1, **more):
+def run(name, rc=0, gpu=0, cpu=0, cpu_items=1, decode=0, encode=0, **more):
     kernels = [Kernel("blur", 1, gpu, Tally())]
     devices = [
         Device("GPU", "gpu", queues=1, launches=gpu, work_items=gpu, kernels=kernels),
@@ -30,9 +30,7 @@ def run(name, rc=0, gpu=0, cpu=0, cpu_items=1, decode=0, encode=0, sought=1, **m
     ]
     engines = [Engine("decode", "nvdec", frames=decode, refused=1), Engine("encode", "nvenc", frames=encode, refused=1)]
     busy = [each for each in devices if each.launches]
-    return Run(
-        name, rc, trace=Trace(1, 1, device_queries=1, devices=busy, runtimes_sought=sought, engines=engines), **more
-    )
+    return Run(name, rc, trace=Trace(1, 1, device_queries=1, devices=busy, engines=engines), **more)
 
 
 def ideal(name):
@@ -58,7 +56,8 @@ CHANGES = st.sampled_from(
         *({"gpu": gpu} for gpu in (0, 1)),
         *({"cpu": cpu, "cpu_items": items} for cpu, items in ((1, 1), (1, 1000), (6, 1), (200, 1))),
         *({stage: frames} for stage in ("decode", "encode") for frames in (0, 5)),
-        {"sought": 0},
+        {"left_traces": True},
+        {"left_traces": True},
     ]
 )
 NAMES = ["control", "control", "control_again", "untraced", *(name for names in WITHOUT.values() for name in names)]
@@ -89,7 +88,8 @@ def test_bound_by_trace_leaves_no_evidence_against_it(demands, changes):
     for stage in demands.stages:
         for without in (runs[name] for name in WITHOUT[stage] if name in runs):
             assert not without.succeeded or (without.name == "decoy" and without.trace.launches(gpu=True))
-    controls = [runs["control"], runs["control_again"]]
+    assert ("control_again" in runs) == runs["control"].left_traces
+    controls = [runs[name] for name in ("control", "control_again") if name in runs]
     assert (proof.evidence == "trace") == (not any(each.blind for each in controls))
     for control in controls if proof.evidence == "trace" else ():
         assert control.succeeded
@@ -107,7 +107,7 @@ def test_an_ideal_command_is_bound_and_strict(demands):
         "strict",
         "trace",
         [],
-        8,
+        7,
     )
 
 
