@@ -34,7 +34,7 @@ class Ubuntu:
         hardware.install_runtime(self.host, replace(card, library=library), *flags, register=False)
         return PurePath(library)
 
-    def stock_nvidia(self, repository, card, series, *versions):
+    def stock_nvidia(self, repository, card, series, *versions, common=None):
         """One branch, such as 535-server. Its runtime offers the card once a kernel module is loaded."""
         library = self.runtime(card, '-DNEEDS="/proc/driver/nvidia/version"')
 
@@ -49,9 +49,9 @@ class Ubuntu:
                 f"{VENDORS}/nvidia.icd": "libnvidia-opencl.so.1\n",
             }
             compute = f"libnvidia-compute-{series}"
-            repository.add(
-                compute, full, files, **{**only_one("libnvidia-compute"), "Provides": "libnvidia-compute, opencl-icd"}
-            )
+            relations = only_one("libnvidia-compute") | {"Provides": "libnvidia-compute, opencl-icd"}
+            relations |= {"Depends": f"{common} (<= {version}-1), {common} (>= {version})"} if common else {}
+            repository.add(compute, full, files, **relations)
             for name in ("nvidia-utils", "libnvidia-encode", "libnvidia-decode"):
                 repository.add(f"{name}-{series}", full, Depends=f"{compute} (= {full})", **only_one(name))
             for kind in ("", "-open"):
@@ -60,6 +60,30 @@ class Ubuntu:
                 repository.add(
                     f"nvidia-headless-{series}{kind}", full, Depends=f"{compute} (= {full}), {module} (= {full})"
                 )
+
+    def stock_signed(self, card, number, version):
+        """One update of the archive: kernel 6.8.0-NUMBER, a driver of 580-server, and the signed module for the two."""
+        kernel, own, full = f"6.8.0-{number}-generic", f"6.8.0-{number}.{number}", f"{version}-0ubuntu1"
+        add, common, modules = self.archive.add, "nvidia-kernel-common-580-server", "linux-modules-nvidia-580-server"
+        driver = f"{common} (<= {version}-1), {common} (>= {version})"
+        self.stock_nvidia(self.archive, card, "580-server", version, common=common)
+        add(common, full)
+        add(f"linux-image-{kernel}", own, {f"/boot/vmlinuz-{kernel}": ""})
+        add(f"linux-modules-extra-{kernel}", own, Depends=f"linux-image-{kernel}")
+        add(f"linux-headers-{kernel}", own, {f"/usr/lib/modules/{kernel}/build/Makefile": ""})
+        add("linux-image-generic", own, Depends=f"linux-image-{kernel}, linux-modules-extra-{kernel}")
+        add("linux-headers-generic", own, Depends=f"linux-headers-{kernel}")
+        add("linux-generic", own, Depends=f"linux-image-generic (= {own}), linux-headers-generic (= {own})")
+        folder = f"/usr/lib/modules/{kernel}/kernel/nvidia-580srv"
+        parts = {f"linux-signatures-nvidia-{kernel}": "ko.sig", f"linux-objects-nvidia-580-server-{kernel}": "o"}
+        for name, ending in parts.items():
+            add(name, own, {f"{folder}/bits/nvidia.{ending}": ""})
+        needs = ", ".join([f"linux-image-{kernel}", *(f"{name} (= {own})" for name in parts), driver])
+        add(f"{modules}-{kernel}", own, {f"{folder}/nvidia.ko.zst": ""}, Depends=needs)
+        provides = f"nvidia-dkms-580-server (= {full}), nvidia-prebuilt-kernel"
+        add(f"{modules}-generic", own, Depends=f"{modules}-{kernel} (= {own}), {driver}", Provides=provides)
+        self.archive.publish()
+        self.host.sh("apt-get update")
 
     def stock_cuda(self, repository, version):
         """With CUDA's real loader, which the packages put ahead of the distribution's."""

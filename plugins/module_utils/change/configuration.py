@@ -12,6 +12,7 @@ from ..judge import fixes
 from ..model.snapshot import VENDORS_FOLDER, Snapshot
 from ..observe import machine, setters
 from ..system import files, login
+from . import kernel_hold
 
 LOGIN_FILE = login.FILE
 RUSTICL = login.RUSTICL
@@ -39,6 +40,8 @@ class Configuration:
     local_is_read_only: bool = False
     """About /usr/local."""
     has_kernel_headers: bool = False
+    held_kernel: Sequence[str] = ()
+    """The kernel's packages that an earlier run held."""
     dkms_key_enrolled: bool = False
     rusticl_drivers: Sequence[str] = ()
     """Those that every login gets."""
@@ -64,6 +67,7 @@ def observe(host: Snapshot, also: Sequence[str], users: Sequence[str]) -> Config
         has_systemd=os.path.isdir("/etc/systemd"),
         local_is_read_only=os.path.isdir("/usr/local") and bool(os.statvfs("/usr/local").f_flag & os.ST_RDONLY),
         has_kernel_headers=os.path.isdir(f"/lib/modules/{host.system.kernel}/build"),
+        held_kernel=kernel_hold.noted(),
         dkms_key_enrolled=machine.is_enrolled(fixes.dkms_key(host.system.distribution)),
         rusticl_drivers=[name for name in login.system_wide().get(RUSTICL, "").split(",") if name],
         rusticl_is_set=RUSTICL in login.environment(),

@@ -115,6 +115,10 @@ class PlanningContext:
             raise Refusal(
                 f"To {request} would remove {', '.join(lost)}, so it was not done. Settle that by hand first."
             )
+        moved = (each.spec for each in self.host.installed if each.held and effects and each.spec in effects.installed)
+        held = [name for name in moved if name not in request.install and not may_remove(name)]
+        if held:
+            raise Refusal(f"To {request} would change {', '.join(held)}, which someone has held. Release that first.")
         return ChangePackages(request, effects, self.manager.installer(self.settings), reboot)
 
     def install(self, names: Sequence[str], version: str = "") -> Iterator[ChangePackages]:

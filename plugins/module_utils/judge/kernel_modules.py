@@ -27,7 +27,9 @@ def _fix(host: Snapshot, hindrance: Hindrance) -> str:
         comment_out = fixes.sudo("sed", "-i", f"{hindrance.line}s/^/#/", hindrance.place)
         return f"{comment_out} && {load}  # and rebuild the initramfs, which has a copy of that file"
     if hindrance.kind == "unbuilt":
-        build = f"{fixes.install(host, [packages.kernel_headers()])} && sudo dkms autoinstall && {load}"
+        build = (
+            f"{fixes.install(host, [packages.kernel_headers(host.system.kernel)])} && sudo dkms autoinstall && {load}"
+        )
         return f"{build}  # if the build fails, see {hindrance.place}/build/make.log"
     if hindrance.module != "nvidia" and packages.more_kernel_modules():
         return f"{fixes.install(host, packages.more_kernel_modules())} && {load}"

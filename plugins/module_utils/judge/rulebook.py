@@ -17,6 +17,7 @@ from . import (
     hardware,
     icds,
     loaders,
+    next_boot,
     offers,
     programs,
     sandboxes,
@@ -25,7 +26,13 @@ from . import (
 )
 from .rule import Case, Rule
 
-_ABOUT_THE_HOST = {"Driver": drivers, "Kernel and hardware": hardware, "Access": access, "Container": containers}
+_ABOUT_THE_HOST = {
+    "Driver": drivers,
+    "Kernel and hardware": hardware,
+    "Next boot": next_boot,
+    "Access": access,
+    "Container": containers,
+}
 _ABOUT_FILES = {
     "ICD": icds,
     "Failing runtime": causes,

@@ -131,6 +131,17 @@ class Hindrance:
 
 
 @dataclass(frozen=True)
+class NextKernel:
+    """The one that the next boot takes."""
+
+    release: str
+    has_nvidia: bool = False
+    has_headers: bool = False
+    by_dkms: bool = False
+    """Whether DKMS has the source of NVIDIA's module."""
+
+
+@dataclass(frozen=True)
 class GpuState:
     """What NVIDIA's driver finds wrong with a GPU."""
 
@@ -158,6 +169,8 @@ class Machine:
     """By path, the major numbers that the kernel hands out anew at each boot."""
     hindrances: Sequence[Hindrance] = ()
     """Gathered only where a GPU has no driver."""
+    next_kernel: NextKernel | None = None
+    """Gathered only where there is a GPU of NVIDIA's, whose module no kernel comes with."""
     nvswitches: Sequence[str] = ()
     fabric_manager_runs: bool = False
     kernel_log: Mapping[str, Sequence[str]] = field(default_factory=dict)

@@ -11,11 +11,11 @@ from ..model.snapshot import Hindrance
 from ..system import files
 
 _MODULES = ("nvidia", "amdgpu", "i915", "xe", "nouveau")
-_VARIANTS = r"(-(current|tesla|open|legacy|srv)[\w-]*)?"
+VARIANTS = r"(-(current|tesla|open|legacy|srv)[\w-]*)?"
 """Distributions rename NVIDIA's module."""
 _SETTINGS = ("/etc/modprobe.d", "/run/modprobe.d", "/usr/local/lib/modprobe.d", "/lib/modprobe.d")
 """As in modprobe.d(5). A file hides those of its name in the later folders."""
-_LIST_LIMIT = 16 << 20
+LIST_LIMIT = 16 << 20
 
 
 def switched_off_in(text: str, module: str) -> Iterator[tuple[int, str]]:
@@ -41,8 +41,8 @@ def switched_off_at_boot(command_line: str, module: str) -> list[str]:
 
 def _not_there(module: str, kernel: str, listed: str) -> Iterator[Hindrance]:
     """DKMS links a module's folder to each kernel that it is installed for. AMD's replaces the kernel's own."""
-    present = re.search(rf"/{module}{_VARIANTS}\.ko\b", listed)
-    folders = [path for path in sorted(glob.glob("/var/lib/dkms/*")) if re.fullmatch(f".*/{module}{_VARIANTS}", path)]
+    present = re.search(rf"/{module}{VARIANTS}\.ko\b", listed)
+    folders = [path for path in sorted(glob.glob("/var/lib/dkms/*")) if re.fullmatch(f".*/{module}{VARIANTS}", path)]
     built = any(glob.glob(f"{folder}/kernel-{glob.escape(kernel)}-*") for folder in folders)
     sources = [path for folder in folders for path in sorted(glob.glob(f"{folder}/*/source"))]
     if sources and not built and not (present and module == "nvidia"):
@@ -54,7 +54,7 @@ def _not_there(module: str, kernel: str, listed: str) -> Iterator[Hindrance]:
 def observe() -> list[Hindrance]:
     kernel, command_line = files.read_text("/proc/sys/kernel/osrelease"), files.read_text("/proc/cmdline")
     lists = (f"/lib/modules/{kernel}/modules.{name}" for name in ("dep", "builtin"))
-    listed = b"".join(files.read_bytes(path, _LIST_LIMIT) for path in lists).decode(errors="replace")
+    listed = b"".join(files.read_bytes(path, LIST_LIMIT) for path in lists).decode(errors="replace")
     paths = {os.path.basename(path): path for folder in reversed(_SETTINGS) for path in glob.glob(f"{folder}/*.conf")}
     settings = {path: files.read_text(path) for path in sorted(paths.values())}
     found: list[Hindrance] = []

@@ -13,7 +13,7 @@ from typing import Iterator, Sequence
 from ..model.snapshot import Gpu, Machine, Node
 from ..system import files, proc
 from ..vendors.registry import VENDORS
-from . import cdi, kernel_modules, pci
+from . import cdi, kernel_modules, next_kernel, pci
 from .live import kfd
 
 _SECURE_BOOT = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
@@ -79,7 +79,8 @@ def observe() -> Machine:
     except OSError as error:
         gpus, bus_error = [], f"{pci.DEVICES} cannot be read: {error.strerror}."
     module = re.search(r"NVRM version:.*?\s(\d+\.\d+(?:\.\d+)?)\b", files.read_text("/proc/driver/nvidia/version"))
-    switches = pci.nvswitches() if any(gpu.vendor == "nvidia" for gpu in gpus) else []
+    has_nvidia = any(gpu.vendor == "nvidia" for gpu in gpus)
+    switches = pci.nvswitches() if has_nvidia else []
     return Machine(
         gpus=[replace(gpu, in_kfd=kfd.offers(gpu.pci_address)) if gpu.vendor == "amd" else gpu for gpu in gpus],
         nodes=list(_nodes(gpus)),
@@ -91,6 +92,7 @@ def observe() -> Machine:
         device_specs=cdi.observe(),
         majors=parse_majors(files.read_text("/proc/devices")),
         hindrances=kernel_modules.observe() if any(not gpu.kernel_driver for gpu in gpus) else [],
+        next_kernel=next_kernel.observe() if has_nvidia else None,
         nvswitches=switches,
         fabric_manager_runs=bool(switches) and _runs("nv-fabricmanage"),
     )

@@ -28,9 +28,6 @@ class NvidiaDriverPackages(Protocol):
     def fabric_manager(self, branch: int) -> Sequence[str]:
         """Names that may exist, best first."""
 
-    def is_prebuilt_module(self, name: str) -> bool:
-        """It carries the kernel's version, and must follow the kernel's updates."""
-
     def is_named_for(self, name: str, branch: int | None) -> bool: ...
 
     def version_choice(self, prefix: str | None) -> ConfigFile:
@@ -49,6 +46,11 @@ class DriverPackages(Protocol):
 
     def builds_kernel_module(self, name: str) -> bool: ...
 
+    def is_prebuilt_module(self, name: str) -> bool:
+        """It carries the kernel's version."""
+
+    def is_kernel(self, name: str) -> bool: ...
+
     def future_kernel_headers(self, host: Snapshot) -> Sequence[str]:
         """What brings the headers with each update of the kernels that the host is known to follow."""
 
@@ -57,3 +59,5 @@ class DriverPackages(Protocol):
 
     def hold(self, names: Sequence[str], settings: ChangeSettings) -> None:
         """Changes the host. No upgrade is to touch these packages."""
+
+    def release(self, names: Sequence[str], settings: ChangeSettings) -> None: ...

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Iterable, Mapping, Protocol, Sequence
+from typing import Collection, Iterable, Mapping, Protocol, Sequence
 
 from ..model.config_file import ConfigFile, Files
 from ..model.settings import ChangeSettings
@@ -45,7 +45,7 @@ class PackageDatabase(ABC):
 
     @abstractmethod
     def command(self, verb: str) -> Sequence[str]:
-        """What an operator types before the names, to install, reinstall or remove; empty if that is not known."""
+        """What is typed before the names, to install, reinstall, remove, hold or release; empty if not known."""
 
     def swap_command(self, old: str, new: str) -> Sequence[str]:
         """What an operator types to put one package in the place of another."""
@@ -81,8 +81,22 @@ class PackageDatabase(ABC):
         """The package with the firmware that the kernel loads into this maker's GPUs."""
 
     @abstractmethod
-    def kernel_headers(self) -> str:
-        """Those of the running kernel."""
+    def kernel_headers(self, kernel: str) -> str: ...
+
+    def nvidia_driver(self, host: Snapshot) -> list[Package]:
+        """The installed packages that carry the driver's version, where they can be held."""
+        return []
+
+    def builds_nvidia_module(self, name: str) -> bool:
+        return False
+
+    def prebuilt_nvidia_module(self, host: Snapshot, kernel: str) -> Sequence[str]:
+        """Its package for that kernel, on a host that has such modules."""
+        return []
+
+    def kernel_updates_tied_to_nvidia(self, installed: Collection[str]) -> Sequence[str]:
+        """The packages that bring new kernels, if those get NVIDIA's module only together with a new driver."""
+        return []
 
     def more_kernel_modules(self) -> Sequence[str]:
         """The package with the running kernel's drivers for GPUs, where a cloud's image leaves that out."""

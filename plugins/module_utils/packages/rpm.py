@@ -74,8 +74,8 @@ class Rpm(PackageDatabase):
     def firmware(self, maker: str, host: Snapshot) -> str:
         return "linux-firmware"
 
-    def kernel_headers(self) -> str:
-        return f"kernel-devel-{self.system.kernel}" if self.system.family == "redhat" else "kernel-default-devel"
+    def kernel_headers(self, kernel: str) -> str:
+        return f"kernel-devel-{kernel}" if self.system.family == "redhat" else "kernel-default-devel"
 
     def is_fabric_manager(self, name: str) -> bool:
         return bool(re.fullmatch(r"nvidia-fabric-?manager", name))

@@ -78,7 +78,7 @@ argument_specs:
         type: raw
         default: false
       opencl_runtime_nvidia_hold:
-        description: Hold the driver's packages against upgrades.
+        description: Hold the driver's packages against upgrades. With Ubuntu's signed modules, the kernel waits too.
         type: raw
         default: false
       opencl_runtime_nvidia_persistence:

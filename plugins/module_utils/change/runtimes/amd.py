@@ -96,6 +96,8 @@ def plan_rocm(context: PlanningContext) -> Iterator[Step]:
 
 def _kernel_driver(context: PlanningContext, version: str) -> Iterator[Step]:
     if not context.missing([context.manager.amd_kernel_driver]):
+        if context.manager.drivers:
+            yield from context.install(kernel.future_headers(context, context.manager.drivers))
         return
     drivers = context.drivers("amd")
     if not context.settings.runtime_amd_repository:

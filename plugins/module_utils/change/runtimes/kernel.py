@@ -14,14 +14,24 @@ from ..steps import ChangePackages
 
 def future_headers(context: PlanningContext, drivers: DriverPackages) -> list[str]:
     """Without these, the next update of the kernel gets no module, and the GPU is gone after the reboot."""
-    return context.missing(drivers.future_kernel_headers(context.host))
+    return [*context.missing(drivers.future_kernel_headers(context.host)), *_next_headers(context)]
+
+
+def _next_headers(context: PlanningContext) -> list[str]:
+    """Of a kernel that is installed and waits for the next boot. It need not be the newest that is on offer."""
+    coming = context.host.machine.next_kernel
+    if not coming or coming.has_headers or coming.release == context.host.system.kernel:
+        return []
+    names = context.missing([context.manager.kernel_headers(coming.release)])
+    return [name for name in names if context.available(name) is not None]
 
 
 def headers(context: PlanningContext, drivers: DriverPackages) -> list[str]:
     """For the running kernel and for later ones. An image that is being built runs on another kernel than its own."""
     guesses = (name for name in drivers.usual_kernel_headers() if context.available(name) is not None)
     future = context.missing(drivers.future_kernel_headers(context.host) or islice(guesses, 1))
-    own = context.manager.kernel_headers()
+    future += _next_headers(context)
+    own = context.manager.kernel_headers(context.host.system.kernel)
     if context.configuration.has_kernel_headers:
         return future
     if context.available(own) is not None:

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from functools import partial
-from typing import Iterator, Sequence
+from typing import Iterator
 
 from ...errors import Refusal
 from ...model import versions
 from ...vendors import nvidia
 from ..context import DriverByHand, PlanningContext
 from ..repositories import add_repository, choose_source, configured_elsewhere
-from ..steps import Action, ChangePackages, Step
-from . import nvidia_boot, nvidia_driver, nvidia_fabric
+from ..steps import ChangePackages, Step
+from . import nvidia_boot, nvidia_driver, nvidia_fabric, nvidia_hold
 from .nvidia_toolkit import plan_toolkit
 from .usual import usual_packages
 
@@ -37,22 +36,6 @@ def _user_space(context: PlanningContext) -> Iterator[Step]:
                 "break CUDA as well. Install the driver and its libraries from one source."
             )
         yield step
-
-
-def _hold(context: PlanningContext, changes: Sequence[ChangePackages], version: str | None) -> Iterator[Step]:
-    """A driver that is upgraded under running work stops that work until the next reboot."""
-    if not (context.settings.runtime_nvidia_hold or context.settings.runtime_nvidia_version):
-        return
-    effects = [step.effects for step in changes if step.effects]
-    gone = {name for each in effects for name in each.removed}
-    free = {each.spec: each.version for each in context.host.installed if not each.held}
-    after = {name: own for name, own in free.items() if name not in gone}
-    after.update({name: own for each in effects for name, own in each.installed.items()})
-    parts = nvidia_driver.of_version(context, after, version)
-    drivers = context.drivers("nvidia")
-    names = sorted(name for name in parts if not drivers.nvidia.is_prebuilt_module(name))
-    if names:
-        yield Action(f"hold {', '.join(names)}", partial(drivers.hold, names, context.settings))
 
 
 def plan_nvidia(context: PlanningContext) -> Iterator[Step]:
@@ -102,9 +85,10 @@ def _with_the_driver(context: PlanningContext) -> Iterator[Step]:
     yield from steps
     changes = [step for step in steps if isinstance(step, ChangePackages)]
     version = nvidia_driver.resulting_version(context, changes[0]) if changes else nvidia.library_version(host)
-    yield from _hold(context, changes, version)
-    if has_kernel and managed and not changing:
-        yield from nvidia_driver.keep_buildable(context)
+    yield from nvidia_hold.plan_hold(context, changes, version)
+    if has_kernel and not changing:
+        yield from nvidia_driver.keep_buildable(context) if managed else ()
+        yield from nvidia_driver.next_kernels_module(context)
     if has_kernel:
         yield from nvidia_boot.plan_boot_files(context, managed)
     yield from plan_toolkit(context, version or settings.runtime_nvidia_branch)
@@ -122,3 +106,4 @@ def remove_nvidia(context: PlanningContext) -> Iterator[Step]:
     yield from nvidia_boot.remove_boot_files(context)
     yield from nvidia_fabric.start_at_boot(context, wanted=False)
     yield from context.ensure(context.drivers("nvidia").nvidia.version_choice(None), "remove the NVIDIA driver")
+    yield from nvidia_hold.release_kernel(context)

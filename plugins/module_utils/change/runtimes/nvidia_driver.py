@@ -9,7 +9,7 @@ from ...judge.hardware import outdated_card
 from ...model import versions
 from ...model.config_file import ConfigFile
 from ...packages.drivers import NvidiaDriver
-from ...packages.transaction import Request
+from ...packages.transaction import Effects, Request
 from ...vendors import nvidia
 from ..context import PlanningContext
 from ..steps import ChangePackages, Step
@@ -25,7 +25,7 @@ def is_managed(context: PlanningContext) -> bool:
 
 def of_version(context: PlanningContext, packages: Mapping[str, str], version: str | None) -> list[str]:
     """The driver's packages among these. They all carry its version, except prebuilt modules."""
-    is_prebuilt = context.drivers("nvidia").nvidia.is_prebuilt_module
+    is_prebuilt = context.drivers("nvidia").is_prebuilt_module
     return [
         name
         for name, own in packages.items()
@@ -154,6 +154,47 @@ def keep_buildable(context: PlanningContext) -> Iterator[Step]:
         yield from context.install(kernel.future_headers(context, drivers))
 
 
+def next_kernels_module(context: PlanningContext) -> Iterator[Step]:
+    """Where a prebuilt one is to be had for the driver as it is. Otherwise the audit says what is left to do."""
+    host, coming = context.host, context.host.machine.next_kernel
+    if not coming or coming.has_nvidia:
+        return
+    for name in context.missing(context.manager.prebuilt_nvidia_module(host, coming.release)):
+        effects = context.simulate(Request([name])) if context.available(name) else None
+        if effects and not effects.removed and not any(map(host.has_package, effects.installed)):
+            yield context.change_packages(Request([name]))
+
+
+def _install_driver(context: PlanningContext, request: Request) -> ChangePackages:
+    """A prebuilt module brings its kernel, but not that kernel's other modules, which drive disks and networks."""
+    host, drivers, is_part = context.host, context.drivers("nvidia"), context.manager.nvidia.is_driver_part
+    step = context.change_packages(request, is_part, reboot="the new NVIDIA driver")
+    effects = step.effects or Effects()
+    if not any(map(drivers.is_kernel, context.missing(effects.installed))):
+        return step
+    after = {*(each.spec for each in host.installed), *effects.installed} - set(effects.removed)
+    without_dkms = [name for name in after if not context.manager.builds_nvidia_module(name)]
+    tied = context.manager.kernel_updates_tied_to_nvidia(without_dkms)
+    whole = [name for name in tied if name not in request.install]
+    held = {each.spec for each in host.installed if each.held} - set(context.configuration.held_kernel)
+    theirs = [name for name in whole if name in held and not is_part(name)]
+    if theirs:
+        raise Refusal(f"This driver's signed module needs a newer kernel, and someone has held {', '.join(theirs)}.")
+    return context.change_packages(request + Request(whole), is_part, step.reboot)
+
+
+def _in_place(context: PlanningContext, wanted: NvidiaDriver) -> list[str]:
+    """A host on signed modules stays on them when only another version of its branch is asked for."""
+    host, settings, manager = context.host, context.settings, context.manager
+    tied = manager.kernel_updates_tied_to_nvidia([each.spec for each in host.installed])
+    modules = [name for name in tied if manager.nvidia.module_kind(name)]
+    same_kind = settings.runtime_nvidia_module in ("auto", *map(manager.nvidia.module_kind, modules))
+    same_source = wanted.branch == nvidia.branch(host) and not settings.runtime_nvidia_repository
+    if modules and settings.runtime_nvidia_version and same_kind and same_source:
+        return [*(each.spec for each in manager.nvidia_driver(host)), *modules]
+    return []
+
+
 def change_driver(context: PlanningContext) -> Iterator[Step]:
     host, settings = context.host, context.settings
     if any(not runtime.package for runtime in host.runtimes_of("nvidia")):
@@ -169,11 +210,14 @@ def change_driver(context: PlanningContext) -> Iterator[Step]:
         yield from context.ensure(ConfigFile(path, None), f"keep {source} from mixing its packages in")
     old = nvidia.branch(host)
     outgoing = [name for name in _installed(context) if old != wanted.branch and names.is_named_for(name, old)]
-    incoming = settings.runtime_packages.get("nvidia") or names.driver(wanted, settings)
+    incoming = settings.runtime_packages.get("nvidia") or _in_place(context, wanted)
+    if not incoming:  # DKMS takes over. Signed modules that were upgraded along would bring a kernel.
+        incoming = names.driver(wanted, settings)
+        outgoing += [name for name in _installed(context) if drivers.is_prebuilt_module(name) and name not in outgoing]
     yield from open_components(context, incoming)
     fabric = nvidia_fabric.package_for(context, wanted.branch)
     request = Request([*incoming, *fabric, *kernel.headers(context, drivers)], outgoing, forced=True)
-    step = context.change_packages(request, context.manager.nvidia.is_driver_part, reboot="the new NVIDIA driver")
+    step = _install_driver(context, request)
     version = resulting_version(context, step)
     if version:
         _check_result(context, wanted, version)

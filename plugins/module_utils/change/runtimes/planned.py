@@ -14,7 +14,7 @@ from ..registrations import plan_repairs
 from ..repositories import add_repository, choose_source
 from ..steps import ChangePackages, RepairAfterInstalling, Step
 from ..users import plan_group_memberships
-from . import amd, intel, mesa, nvidia, pocl
+from . import amd, intel, mesa, nvidia, nvidia_hold, pocl
 from .usual import install_usual_packages
 from .video import plan_video
 
@@ -47,6 +47,8 @@ def _installations(context: PlanningContext) -> Iterator[Step]:
         if "nvidia" in planned:
             raise Refusal("opencl_runtime_nvidia_state is absent, and nvidia is planned. Name other opencl_vendors.")
         yield from nvidia.remove_nvidia(context)
+    elif "nvidia" not in planned:
+        yield from nvidia_hold.release_forgotten_kernel(context)
     if context.settings.runtime_epel_repository and context.manager.has_epel:
         yield from add_repository(context, choose_source(context, "epel"))
     for vendor in planned:

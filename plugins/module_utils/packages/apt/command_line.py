@@ -90,6 +90,7 @@ class AptCommandLine:
             "--reinstall": request.reinstall,
             "--allow-downgrades": request.forced,
             "--allow-change-held-packages": request.forced,
+            "--ignore-hold": request.forced,  # Or a held package would move only if it were named.
         }
         chosen = [switch for switch, on in switches.items() if on]
         # With install, a trailing minus removes; --purge then also reaches packages that were removed earlier.

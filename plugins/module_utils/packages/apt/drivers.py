@@ -9,6 +9,7 @@ from ...model.settings import ChangeSettings
 from ...model.snapshot import Snapshot, System
 from ..drivers import NvidiaDriverPackages
 from . import files as apt_files
+from . import prebuilt
 
 
 class AptDrivers:
@@ -20,12 +21,14 @@ class AptDrivers:
     def builds_kernel_module(self, name: str) -> bool:
         return "dkms" in name and "no-dkms" not in name
 
+    def is_prebuilt_module(self, name: str) -> bool:
+        return prebuilt.is_module(name)
+
+    def is_kernel(self, name: str) -> bool:
+        return prebuilt.is_kernel(name)
+
     def future_kernel_headers(self, host: Snapshot) -> Sequence[str]:
-        """linux-image-cloud-amd64 and linux-image-generic-hwe-24.04 have their twins. A number marks one kernel."""
-        followed = (
-            re.fullmatch(r"linux-image-(?!unsigned|extra)([a-z].*)(?<!-dbg)", each.name) for each in host.installed
-        )
-        return [f"linux-headers-{each[1]}" for each in followed if each]
+        return [f"linux-headers-{flavour}" for flavour in prebuilt.flavours(each.name for each in host.installed)]
 
     def usual_kernel_headers(self) -> Sequence[str]:
         """The flavour of 6.1.0-30-cloud-amd64 is cloud-amd64, and that of 6.8.0-1015-aws is aws."""
@@ -38,4 +41,9 @@ class AptDrivers:
     def hold(self, names: Sequence[str], settings: ChangeSettings) -> None:
         from .transactions import AptInstaller  # Not at the top, where each audit would pay for compiling it.
 
-        AptInstaller(settings).hold(names)
+        AptInstaller(settings).mark("hold", names)
+
+    def release(self, names: Sequence[str], settings: ChangeSettings) -> None:
+        from .transactions import AptInstaller
+
+        AptInstaller(settings).mark("unhold", names)

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import re
-from typing import Iterable, Mapping, Sequence
+from typing import Collection, Iterable, Mapping, Sequence
 
 from ...errors import Refusal
+from ...model import versions
 from ...model.config_file import ConfigFile, Files
 from ...model.settings import ChangeSettings
 from ...model.snapshot import Package, Snapshot, System
 from ...vendors.intel_ids import BEIGNET, CURRENT, LEGACY
+from ...vendors.nvidia import library_version
 from ..credentials import Login
 from ..interface import PackageManager, Repository
 from ..transaction import Installer, Simulator
-from . import dpkg, nvidia, repositories, stand_in, video
+from . import dpkg, nvidia, prebuilt, repositories, stand_in, video
 from . import files as apt_files
 from .drivers import AptDrivers
 
@@ -21,6 +23,8 @@ _COMMANDS = {
     "install": "apt-get install --no-install-recommends",
     "reinstall": "apt-get install --reinstall",
     "remove": "apt-get purge",
+    "hold": "apt-mark hold",
+    "release": "apt-mark unhold",
 }
 _RUNTIMES = {
     "intel": "intel-opencl-icd",
@@ -103,8 +107,23 @@ class Apt(PackageManager):
         intel = "firmware-misc-nonfree" if host.system.release in ("11", "12") else "firmware-intel-graphics"
         return "firmware-amd-graphics" if maker == "amd" else intel
 
-    def kernel_headers(self) -> str:
-        return f"linux-headers-{self.system.kernel}"
+    def kernel_headers(self, kernel: str) -> str:
+        return f"linux-headers-{kernel}"
+
+    def nvidia_driver(self, host: Snapshot) -> list[Package]:
+        version = library_version(host)
+        alike = (each for each in host.installed if versions.upstream(each.version) == version)
+        return [each for each in alike if self.nvidia.is_driver_part(each.name)]
+
+    def builds_nvidia_module(self, name: str) -> bool:
+        return bool(self.nvidia.module_kind(name)) and not prebuilt.is_module(name)
+
+    def prebuilt_nvidia_module(self, host: Snapshot, kernel: str) -> Sequence[str]:
+        return prebuilt.modules_for((each.name for each in host.installed), kernel)
+
+    def kernel_updates_tied_to_nvidia(self, installed: Collection[str]) -> Sequence[str]:
+        only_prebuilt = any(map(prebuilt.is_module, installed)) and not any(map(self.builds_nvidia_module, installed))
+        return prebuilt.kernel_updates(installed) if only_prebuilt else []
 
     def more_kernel_modules(self) -> Sequence[str]:
         return [f"linux-modules-extra-{self.system.kernel}"] if self.system.distribution == "ubuntu" else []

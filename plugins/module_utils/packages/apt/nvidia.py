@@ -17,9 +17,10 @@ from . import files as apt_files
 
 _PINNED = "nvidia-* libnvidia-* libcuda* cuda-drivers* libnvcuvid* libnvoptix* libxnvctrl* *-nvidia *-nvidia-*"
 _DRIVER = re.compile(
-    r"(?!.*(container|docker|nvidia-cuda))(.*nvidia|libcuda1|libcudadebugger|cuda-drivers|libnv(cuvid|optix))"
+    r"(?!.*(container|docker|nvidia-cuda))(?!linux-(?!(modules|objects|signatures)-nvidia-))"  # A kernel flavour too.
+    r"(.*nvidia|libcuda1|libcudadebugger|cuda-drivers|libnv(cuvid|optix))"
 )
-_KERNEL_MODULE = re.compile(r"nvidia(-.*)?(?<!-no)-dkms|linux-modules-nvidia")
+_KERNEL_MODULE = re.compile(r"nvidia(?!-fs)(-.*)?(?<!-no)-dkms|linux-modules-nvidia-\d")
 _RUNTIME = re.compile(r"libnvidia-compute|nvidia(-tesla(-\d+)?)?-opencl-icd")
 _UBUNTU_SERIES = re.compile(r"nvidia-(?:kernel-common|kernel-source|dkms)-(\d+(?:-server)?)(?:-open)?")
 _UBUNTU_RUNTIME_ENDING = re.compile(r"libnvidia-compute(.*)")
@@ -121,9 +122,6 @@ class AptNvidia:
 
     def fabric_manager(self, branch: int) -> Sequence[str]:
         return [f"nvidia-fabricmanager-{branch}", "nvidia-fabricmanager"]
-
-    def is_prebuilt_module(self, name: str) -> bool:
-        return name.startswith("linux-modules-nvidia")
 
     def is_named_for(self, name: str, branch: int | None) -> bool:
         return bool(re.search(rf"-{branch}\b", name))

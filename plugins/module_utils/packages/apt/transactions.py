@@ -151,9 +151,9 @@ class AptInstaller:
             _refuse_obstacle(apt, [*request.install, *approved.names])
             apt.carry_out(request, *([] if approved.removed else ["--no-remove"]))
 
-    def hold(self, names: Sequence[str]) -> None:
+    def mark(self, how: str, names: Sequence[str]) -> None:
         with self._command_line() as apt:
-            apt.run_waiting("apt-mark", "hold", *names)
+            apt.run_waiting("apt-mark", how, *names)
 
     def finish(self, own: Collection[str]) -> None:
         with self._command_line() as apt:

@@ -86,8 +86,9 @@ def test_a_container_gets_only_the_library():
     assert plan(host, "535.1", branch="580").installs == ["libnvidia-compute-535"]
 
 
-def test_a_hold_spares_prebuilt_modules_and_the_container_toolkit():
+def test_a_hold_spares_the_container_toolkit_and_with_dkms_the_kernel():
     host = HEALTHY.install(package("linux-modules-nvidia-580-generic"), package("libnvidia-container1", "580.95.05"))
+    host = host.install(package("linux-image-generic"))
     assert plan(host, hold=True).said == ["hold libnvidia-compute-580, nvidia-dkms-580"]
 
 
