@@ -73,7 +73,7 @@ attributes:
     description: Runs nothing, and skips the task.
     support: none
 notes:
-  - OpenCL, VA-API, NVDEC and NVENC are seen. CUDA's kernels, Vulkan and VDPAU are outside the result.
+  - OpenCL, CUDA, VA-API, NVDEC and NVENC are seen. Vulkan, Level Zero, HIP and VDPAU are outside the result.
   - Nothing of O(cmd), O(argv) or O(env) is logged or returned. What the command printed is only in C(last_lines) and
     in the C(output) of a run. Both mask the login, path and query of every URL, whatever may be a secret among the
     arguments and variables, and values that are labelled as secrets.

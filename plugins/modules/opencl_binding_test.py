@@ -118,11 +118,12 @@ gpu_share:
 stages:
   description:
     - For each stage that was required or seen, its C(verdict), its C(selection), whether it was C(required), its C(api)
-      (V(opencl), V(vaapi), V(nvdec), V(nvenc) or null) and, for video, the C(frames) that a GPU handled.
+      (V(opencl), V(cuda), V(vaapi), V(nvdec), V(nvenc) or null) and, for video, the C(frames) that a GPU handled.
   returned: when the command ran
   type: dict
 fallback:
-  description: What it used without its GPU, which is V(cpu_runtime), V(no_opencl) or, for video, V(software); or null.
+  description: What it used without its GPU, which is V(cpu_runtime), V(no_opencl) or, for CUDA and video, V(software).
+    Otherwise null.
   returned: when the command ran
   type: str
 device:
@@ -136,6 +137,7 @@ evidence:
 selection:
   description:
     - V(strict) if it declines a CPU device and fails, V(loose) if it takes one or carries on, otherwise V(unknown).
+    - CUDA has no CPU device, so there it is V(strict) if it fails when it is refused the GPU.
   returned: when the command ran
   type: str
 asked_for:

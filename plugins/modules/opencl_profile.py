@@ -12,7 +12,7 @@ author: The gpuhost.opencl maintainers
 description:
   - Runs the command once under a tracer, and returns what it launched and copied on each device, what crossed each
     boundary between two kernels, and which of those copies it could do without.
-  - It follows each frame from a hardware decoder, through OpenCL, to a hardware encoder.
+  - It follows each frame from a hardware decoder, through OpenCL or CUDA, to a hardware encoder.
   - The task fails if the command does, if the tracer could see nothing of it, or if a budget is exceeded or cannot be
     checked. The figures are returned either way.
   - Needs no root, except with O(unit).
@@ -102,7 +102,7 @@ devices:
   type: list
   elements: dict
   contains:
-    name: {description: "With C(type), C(platform), C(pci_address) and C(unified_memory).", type: str}
+    name: {description: "With C(type), C(api), C(platform), C(pci_address) and C(unified_memory).", type: str}
     kernels: {description: The number of launches., type: int}
     h2d:
       description:

@@ -9,6 +9,6 @@ CHECKS = {path.stem.replace("_", "-"): importlib.import_module(f"gpu.{path.stem}
 
 name, *rest = sys.argv[1:] or ["main-job"]
 if name not in CHECKS:
-    listing = "".join(f"\n  {each:12}{module.__doc__.splitlines()[0]}" for each, module in CHECKS.items())
+    listing = "".join(f"\n  {each:14}{module.__doc__.splitlines()[0]}" for each, module in CHECKS.items())
     sys.exit(f"Usage: ./run test-gpu [CHECK] [--help]\n\nThe default is main-job.\n{listing}")
 CHECKS[name].main(rest)

@@ -25,7 +25,12 @@ from ansible_collections.gpuhost.opencl.plugins.plugin_utils import tracer_build
 MOST_SLOWDOWN, MOST_MEMORY_MIB, LAPS = 0.05, 32, 30
 # Otherwise it is luck whether a process takes fresh pages from the kernel for every frame.
 STEADY_HEAP = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
-JOBS = {"opencv": "3 OpenCV 4K frames", "pyopencl": "1,000 launches from pyopencl", "c": "2,000 launches from C"}
+JOBS = {
+    "opencv": "3 OpenCV 4K frames",
+    "pyopencl": "1,000 launches from pyopencl",
+    "c": "2,000 launches from C",
+    "pytorch": "2,000 launches from PyTorch",
+}
 
 
 def measure(argv, conditions):
@@ -80,7 +85,7 @@ def ways_to_run():
 
 def main(arguments):
     parser = argparse.ArgumentParser(prog="./run test-gpu trace-cost", description=__doc__)
-    parser.add_argument("--python", default="python3", help="an interpreter with OpenCV, numpy and pyopencl")
+    parser.add_argument("--python", default="python3", help="an interpreter with OpenCV, numpy, pyopencl and PyTorch")
     parser.add_argument("--rounds", type=int, default=3, help=f"sets of fresh processes, each for {LAPS} turns")
     parser.add_argument("--job", choices=JOBS, action="append", help="measure only this one")
     options = parser.parse_args(arguments)

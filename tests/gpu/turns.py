@@ -48,6 +48,20 @@ def c():
     return lambda: (loop(launch, *handles), names["queue"].finish())
 
 
+def pytorch():
+    import torch
+
+    torch.cuda.set_stream(torch.cuda.Stream())  # It costs the tracer more than the default one.
+    values = torch.zeros(1000, device="cuda")
+
+    def batch():
+        for _ in range(2000):
+            values.add_(1)
+        return values.cpu()
+
+    return batch
+
+
 def peak_mib():
     return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
@@ -55,7 +69,7 @@ def peak_mib():
 if __name__ == "__main__":
     job, laps, *pipes = sys.argv[1:]
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # Before anything is allocated, which may be on any node.
-    batch = {"opencv": opencv, "pyopencl": pyopencl, "c": c}[job]()
+    batch = {"opencv": opencv, "pyopencl": pyopencl, "c": c, "pytorch": pytorch}[job]()
     mine, following = (os.open(pipe, os.O_RDWR) for pipe in pipes)
     seconds, peaks = [], []
     for _ in range(int(laps) + 2):  # In the first lap the others are still starting, and in the last, ending.

@@ -3,6 +3,7 @@
 A driver misbehaves as the variable STANDIN_FAULT says, or as it was built to with -DFAULT='"NAME"':
 
     crash, hang    when it starts
+    no_device      CUDA finds no GPU
     no_profile     H.264 is not offered
     small          no frame may be wider than 64 pixels
     no_context     it accepts the stream, and then makes no decoder
@@ -13,7 +14,7 @@ A driver misbehaves as the variable STANDIN_FAULT says, or as it was built to wi
 
 from pathlib import Path
 
-from lab import hardware, images
+from lab import clients, hardware, images
 
 IMAGE = images.Image(
     "video",
@@ -63,6 +64,14 @@ def install_sharing_runtime(host, card=hardware.INTEL):
     """An OpenCL runtime with cl_intel_va_api_media_sharing. The card needs its VA-API driver first."""
     driver = f"{hardware.LIB}/dri/{_VA_NAMES[card.driver]}_drv_video.so"
     hardware.install_runtime(host, card, f'-DEXTENSION="{_ON_HOST}/sharing.c"', f'-DVA_DRIVER="{driver}"')
+
+
+def install_client(host, name, *libraries):
+    """A program of video_drivers, as /opt/NAME. A driver must have been installed."""
+    clients.compile_program(
+        host, f"/opt/{name}", f'#include "{_ON_HOST}/{name}.c"', *(f"-l:{each}" for each in libraries)
+    )
+    return f"/opt/{name}"
 
 
 def make_clips(host):

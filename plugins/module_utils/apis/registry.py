@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Collection
 
+from ..model.proof import COMPUTE
 from .base import Api, is_named
 from .cuda import CUDA
 from .nvdec import NVDEC
@@ -14,7 +15,8 @@ from .vaapi import VAAPI
 
 APIS = {api.name: api for api in (OPENCL, CUDA, VAAPI, NVDEC, NVENC, VULKAN, LEVEL_ZERO, HIP, VDPAU)}
 ENGINES = [(stage, api.name) for api in APIS.values() for stage in api.engines]
-"""In the order of the tracer's record."""
+COMPUTING = [api.name for api in APIS.values() if api.traced and COMPUTE in api.stages]
+"""Both are in the order of the tracer's record."""
 
 _BENEATH_ALL = (r"libdrm(_\w+)?[.-]", r"libgbm\.so", r"lib(LLVM|clang-cpp)[A-Z.-]", r"libSPIRV-Tools")
 _ON_GPU = [
@@ -33,6 +35,20 @@ def in_driver_stack(path: str) -> bool:
 def loaded(paths: Collection[str]) -> list[Api]:
     """Those with a driver among the files that a process has loaded."""
     return [api for api in APIS.values() if api.drivers_among(paths)]
+
+
+def loaded_for_gpu(paths: Collection[str]) -> list[Api]:
+    return [api for api in APIS.values() if not all(each.cpu for each in api.drivers_among(paths).values())]
+
+
+def scope() -> str:
+    """What a proof and a profile cover."""
+    seen, unseen = ([api.title for api in APIS.values() if api.traced == traced] for traced in (True, False))
+    return f"{_listed(seen)} are seen. {_listed(unseen)} are outside this result."
+
+
+def _listed(titles: list[str]) -> str:
+    return f"{', '.join(titles[:-1])} and {titles[-1]}"
 
 
 def ways_to_ask(stage: str) -> str:

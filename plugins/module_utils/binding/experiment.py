@@ -6,6 +6,8 @@ import os
 from dataclasses import replace
 from typing import Any, Mapping, Sequence
 
+from ..apis.base import Api
+from ..apis.cuda import CUDA
 from ..apis.opencl import OPENCL
 from ..apis.registry import APIS
 from ..model.proof import DECODE, ENCODE, Proof
@@ -18,13 +20,17 @@ from .mentions import Mentions
 from .options import check, expected, required_stages
 from .runs import Run
 from .supervisor import Conditions
-from .verdict import video
+from .verdict import cuda, video
 from .verdict.decision import decide
-from .verdict.evidence import ABILITIES, ALL_HIDDEN, CONTROL, DECOY, HIDDEN, UNTRACED, Demands, Evidence
+from .verdict.evidence import ABILITIES, ALL_HIDDEN, BOTH_HIDDEN, CONTROL, DECOY, HIDDEN, UNTRACED, Demands, Evidence
 from .view import abilities, look
 
 _DECOYS = {
     DECOY: Option.DECOY,
+    cuda.DECOY: Option.CUDA_DECOY,
+    cuda.RUNTIME_DECOY: Option.CUDA_RUNTIME_DECOY,
+    cuda.KERNEL_DECOY: Option.CUDA_KERNEL_DECOY,
+    BOTH_HIDDEN: Option.CUDA_DECOY,
     video.decoy_run(DECODE): Option.DECODE_DECOY,
     video.decoy_run(ENCODE): Option.ENCODE_DECOY,
 }
@@ -96,15 +102,20 @@ class _Experiment:
             engines = self._runs[CONTROL].trace.engines_of(_VIDEO_HIDDEN[name])
             used = (hiding.drivers(APIS[each.api], [self._path(each.library)]) for each in engines if each.frames)
             return [library for libraries in used for library in libraries]
+        if name == cuda.HIDDEN:
+            return sorted({*self._view.cuda_libraries, *self._drivers_used(CUDA)})
         if name == ALL_HIDDEN:
             return [*self._gpu_libraries(), *self._view.cpu_libraries]
-        return self._gpu_libraries() if name == HIDDEN else ()
+        return self._gpu_libraries() if name in (HIDDEN, BOTH_HIDDEN) else ()
 
     def _path(self, library: str) -> str:
         return os.path.abspath(os.path.join(self._command.chdir or "", library))
 
     def _gpu_libraries(self) -> list[str]:
         """With those that only the command could find, such as a runtime in its own environment."""
+        return sorted({*self._view.gpu_libraries, *self._drivers_used(OPENCL)})
+
+    def _drivers_used(self, api: Api) -> list[str]:
         offered = self._runs[CONTROL].trace.devices if self._runs else ()
-        named = (self._path(each.library) for each in offered if each.type == "gpu")
-        return sorted({*self._view.gpu_libraries, *hiding.drivers(OPENCL, named)})
+        gpus = (each for each in offered if each.type == "gpu" and each.api == api.name)
+        return hiding.drivers(api, (self._path(each.library) for each in gpus))

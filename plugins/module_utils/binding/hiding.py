@@ -9,6 +9,7 @@ from itertools import chain
 from typing import Iterable
 
 from ..apis.base import Api
+from ..apis.cuda import CUDA, DRIVER_NAME
 from ..model.snapshot import Snapshot
 from ..observe.linker import Linker
 from ..system import elf, files
@@ -19,6 +20,11 @@ def gpu_libraries(snapshot: Snapshot, linker: Linker) -> list[str]:
     runtimes = [runtime for runtime in snapshot.runtimes if runtime.listing.gpus]
     paths = (path for runtime in runtimes for path in (runtime.library, *linker.candidates(runtime.entry)))
     return sorted({os.path.realpath(path) for path in paths})
+
+
+def cuda_libraries(linker: Linker) -> list[str]:
+    """Every copy of CUDA's driver that the linker would find."""
+    return drivers(CUDA, linker.candidates(DRIVER_NAME))
 
 
 def drivers(api: Api, named: Iterable[str]) -> list[str]:

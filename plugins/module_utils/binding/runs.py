@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Callable, Iterator, NamedTuple, Sequence
 
+from ..apis import registry
 from ..child import jobs
 from ..model import proof
 from ..rehearsal import devices
@@ -73,7 +74,8 @@ class Run:
         """It asked for no GPU, and waited for another program on this host."""
         local = any(re.match(r"[/@]|127\.|\[::1\]", each) for each in self.reached[:1])
         asked = self.trace.devices or self.trace.runtimes or any(each.library for each in self.trace.engines)
-        return local and not (asked or self.lack) and (self.cpu_seconds or 0) < max(_WAITING * self.seconds, 1)
+        waited = (self.cpu_seconds or 0) < max(_WAITING * self.seconds, 1)
+        return local and waited and not (asked or self.trace.asked_cuda or self.lack)
 
     def outline(self) -> proof.Run:
         busy = [
@@ -89,7 +91,7 @@ class Run:
 def scope(command: Command) -> str:
     service = command.subject.service
     copy = f" It is of a copy of {service.name}, without its ExecStartPre." if service else ""
-    return f"OpenCL, VA-API, NVDEC and NVENC are seen. CUDA's kernels, Vulkan and VDPAU are outside this result.{copy}"
+    return registry.scope() + copy
 
 
 def exposure(command: Command) -> Iterator[proof.Remark]:

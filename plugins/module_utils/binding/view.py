@@ -25,6 +25,7 @@ class View:
     gpu_names: Sequence[str] = ()
     gpu_libraries: Sequence[str] = ()
     cpu_libraries: Sequence[str] = ()
+    cuda_libraries: Sequence[str] = ()
     cores: int = 1
     problem: str | None = None
     """Why this view cannot be relied on."""
@@ -63,6 +64,7 @@ def look(command: Command, hidden: Sequence[str]) -> View:
 
     def work(channel: Channel) -> None:
         seen = host.observe(command.environment, compute=False)
+        linker = Linker.of(command.environment)
         listings = [each.listing for each in seen.loaders] + [each.listing for each in seen.registered]
         silent = [
             f"A loader gave no list of devices: {each.path}: {command.redactor.mask(str(each.listing))}."
@@ -73,10 +75,11 @@ def look(command: Command, hidden: Sequence[str]) -> View:
             view={
                 "device_names": sorted({device.name for listing in listings for device in listing.devices}),
                 "gpu_names": sorted({device.name for listing in listings for device in listing.gpus}),
-                "gpu_libraries": hiding.gpu_libraries(seen, Linker.of(command.environment)),
+                "gpu_libraries": hiding.gpu_libraries(seen, linker),
                 "cpu_libraries": [
                     each.library for each in seen.registered if each.listing.devices and not each.listing.gpus
                 ],
+                "cuda_libraries": hiding.cuda_libraries(linker),
                 "cores": len(os.sched_getaffinity(0)),
                 "problem": silent[0] if silent else None,
             }

@@ -74,6 +74,7 @@ class Kernel:
 
 @dataclass(frozen=True)
 class DeviceFigures(Device):
+    api: str = "opencl"
     unified_memory: bool = False
     kernels: int = 0
     h2d: TimedTransfers = TimedTransfers()

@@ -5,9 +5,12 @@ from __future__ import annotations
 from typing import Iterator
 
 from ..apis.base import Api
+from ..apis.cuda import CUDA
+from ..apis.opencl import OPENCL
+from ..apis.registry import APIS
 from ..apis.vaapi import VAAPI
 from ..model.profile import DeviceFigures, Transfers
-from ..model.proof import DECODE, ENCODE
+from ..model.proof import COMPUTE, DECODE, ENCODE
 from ..trace.record import Device
 from . import figures
 from .chain import Chain
@@ -24,10 +27,10 @@ def advise(chain: Chain, seconds: float, *, succeeded: bool, all_seen: bool) -> 
     on_cpu = list(_on_cpu(chain)) if succeeded else []
     busy = [device for device in chain.devices if device.kernels]
     if not (busy or chain.engine(DECODE) or chain.engine(ENCODE)):
-        return [*on_cpu, "No OpenCL kernel was seen. Run opencl_binding_test on the command to learn why."]
+        return [*on_cpu, "No kernel was seen. Run opencl_binding_test on the command to learn why."]
     totals = [line for device in busy for line in _totals(device, chain.frames, seconds)]
     waste = [*on_cpu, *_between_stages(chain)]
-    waste += [line for device in chain.trace.devices for line in _alignment(device)]
+    waste += [line for device in chain.trace.devices if device.api == OPENCL.name for line in _alignment(device)]
     waste += [line for device in busy for line in _waste(device, chain)]
     if waste or not (succeeded and all_seen):
         return totals + waste
@@ -63,12 +66,14 @@ def _on_cpu(chain: Chain) -> Iterator[str]:
 
 def _between_stages(chain: Chain) -> Iterator[str]:
     fetched, sent, ffmpeg = chain.copied(DECODE), chain.copied(ENCODE), bool(chain.trace.ffmpegs)
+    kernels = chain.api(COMPUTE).title
     if chain.into_compute_by_host:
         cost = f"down is {_cost(chain.frames, fetched)}, and up {_cost(chain.frames, chain.uploads)}"
-        yield f"Each decoded frame goes to the host and up again for OpenCL: {cost}. {_way_in(chain, ffmpeg)}"
+        yield f"Each decoded frame goes to the host and up again for {kernels}: {cost}. {_way_in(chain, ffmpeg)}"
     if chain.out_of_compute_by_host:
         cost = f"down is {_cost(chain.frames, chain.downloads)}, and up {_cost(chain.frames, sent)}"
-        yield f"Each frame goes from OpenCL to the host and up again to be encoded: {cost}. {_way_out(chain, ffmpeg)}"
+        how = _way_out(chain, ffmpeg)
+        yield f"Each frame goes from {kernels} to the host and up again to be encoded: {cost}. {how}"
     if chain.transcodes_by_host:
         pixels = chain.api(DECODE).advice.pixel_format
         if not chain.could_transcode_in_place:
@@ -83,6 +88,8 @@ def _between_stages(chain: Chain) -> Iterator[str]:
 
 def _way_in(chain: Chain, ffmpeg: bool) -> str:
     decoder = chain.api(DECODE)
+    if chain.api(COMPUTE) is CUDA:
+        return _with_cuda(chain, DECODE, "Add -hwaccel_output_format cuda, and drop hwupload_cuda." if ffmpeg else None)
     if chain.can_share(DECODE) and ffmpeg:
         return "Add -hwaccel_output_format vaapi, and put hwmap=derive_device=opencl in the place of hwupload."
     if chain.can_share(DECODE):
@@ -100,7 +107,15 @@ def _alternatives(decoder: Api, ffmpeg: bool) -> str:
     return f"Either {stay}, or time the command with decoding on the CPU, which saves the download and costs CPU time."
 
 
+def _with_cuda(chain: Chain, stage: str, in_ffmpeg: str | None) -> str:
+    if not chain.can_share(stage):
+        return f"CUDA cannot reach {chain.api(stage).title}'s frames. To avoid that, {stage} on NVIDIA's GPU."
+    return in_ffmpeg or f"Unless the host works on them, leave them in CUDA's memory, which the {stage}r shares."
+
+
 def _way_out(chain: Chain, ffmpeg: bool) -> str:
+    if chain.api(COMPUTE) is CUDA:
+        return _with_cuda(chain, ENCODE, "Drop the hwdownload before the encoder." if ffmpeg else None)
     if chain.can_share(ENCODE) and ffmpeg:
         return (
             "Enter OpenCL by hwmap from VA-API, and put hwmap=derive_device=vaapi:reverse=1 in the place of hwdownload "
@@ -131,7 +146,8 @@ def _waste(device: DeviceFigures, chain: Chain) -> Iterator[str]:
             how = " Drop the hwdownload,hwupload between those filters." if chain.trace.ffmpegs else ""
             yield f"{start} comes back as it left. That would save {cost}.{how}"
         else:
-            how = " Use an OpenCL filter there, and drop the hwdownload,hwupload." if chain.trace.ffmpegs else ""
+            filters = f" Use one of {APIS[device.api].title}'s filters there, and drop the hwdownload,hwupload."
+            how = filters if chain.trace.ffmpegs else ""
             yield (
                 f"{start} is fetched, worked on by the host, and sent back. "
                 f"Doing that work in a kernel would save {cost} of copying.{how}"

@@ -1,15 +1,20 @@
-"""The way that a frame takes through decoding, OpenCL and encoding."""
+"""The way that a frame takes through decoding, computing and encoding."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Iterator, Sequence
 
 from ..apis.base import Api
+from ..apis.cuda import CUDA
+from ..apis.nvdec import NVDEC
+from ..apis.nvenc import NVENC
+from ..apis.opencl import OPENCL
 from ..apis.registry import APIS
 from ..apis.vaapi import VAAPI
 from ..model.profile import HOST, Crossing, DeviceFigures, Transfers
 from ..model.proof import COMPUTE, DECODE, ENCODE
+from ..trace.layout import BlindSpot
 from ..trace.record import Engine, Tally, Trace
 from .figures import ms, size
 
@@ -30,6 +35,19 @@ def _crossing(source: str, target: str, traffic: Transfers, avoidable: float) ->
     return Crossing(source, target, int(traffic.count), int(traffic.bytes), round(traffic.ms, 3), saved > 0, saved)
 
 
+def with_video_copies(trace: Trace) -> Trace:
+    """Where CUDA runs no kernel, its copies are those by which frames leave NVDEC and reach NVENC."""
+    idle = [each for each in trace.devices if each.api == CUDA.name and not each.launches and trace.cuda_for_video]
+    kinds = {NVDEC.name: "d2h", NVENC.name: "h2d"}
+    engines = [
+        replace(each, copied=sum((device.moved[kinds[each.api]] for device in idle), each.copied))
+        if each.api in kinds
+        else each
+        for each in trace.engines
+    ]
+    return replace(trace, engines=engines, devices=[each for each in trace.devices if each not in idle])
+
+
 @dataclass(frozen=True)
 class Chain:
     trace: Trace
@@ -41,7 +59,9 @@ class Chain:
         return next((each for each in self.trace.engines_of(stage) if each.frames), None)
 
     def api(self, stage: str) -> Api:
-        """Of a video stage that handled frames."""
+        """The one that did most of a stage's work."""
+        if stage == COMPUTE:
+            return APIS[self.gpus[0].api] if self.gpus else OPENCL
         return APIS[self.trace.engines_of(stage)[0].api]
 
     @property
@@ -52,8 +72,15 @@ class Chain:
         """Downloads from the decoder, or uploads to the encoder."""
         return _total([_of(each.copied) for each in self.trace.engines_of(stage) if each.frames])
 
+    def _in_cuda(self, stage: str) -> bool:
+        """Whether that stage's frames are in the memory in which the kernels work."""
+        with_cuda = self.api(COMPUTE) is CUDA and self.engine(stage)
+        return bool(with_cuda and self.api(stage).advice.pixel_format == CUDA.advice.pixel_format)
+
     def _shared(self, stage: str) -> int:
         """A filter may take a second surface for each frame, to work in."""
+        if self._in_cuda(stage):
+            return max(self.trace.frames(stage) - int(self.copied(stage).count), 0)
         return sum(min(each.shared, each.frames) for each in self.trace.engines_of(stage))
 
     @property
@@ -65,10 +92,10 @@ class Chain:
         return _total([*(each.d2h for each in self.gpus), *(_of(each.computed) for each in self.trace.engines)])
 
     def can_share(self, stage: str) -> bool:
-        """Whether OpenCL could use that stage's frames where they are."""
+        """Whether the kernels could use that stage's frames where they are."""
         engine = self.engine(stage)
         shares = any(each.shares_surfaces for each in self.trace.computed_on(gpu=True))
-        return bool(engine and engine.api == VAAPI.name and shares)
+        return self._in_cuda(stage) or bool(engine and engine.api == VAAPI.name and shares)
 
     @property
     def into_compute_by_host(self) -> bool:
@@ -80,7 +107,7 @@ class Chain:
 
     @property
     def transcodes_by_host(self) -> bool:
-        """With no OpenCL in between."""
+        """With no kernel in between."""
         return bool(
             self.copied(DECODE).count and self.copied(ENCODE).count and not any(each.kernels for each in self.devices)
         )
@@ -120,12 +147,18 @@ class Chain:
             yield Crossing(DECODE, ENCODE, min(self.trace.frames(DECODE), self.trace.frames(ENCODE)))
 
     @property
+    def _may_copy_unseen(self) -> bool:
+        return self.trace.has(BlindSpot.VA_UNSEEN_COPIES | BlindSpot.CUDA_UNSEEN_COPIES)
+
+    @property
     def copies_per_frame(self) -> float | None:
         """All that went between the host and a GPU, measured in the frame that entered the chain."""
         crossed = sum(each.bytes for each in self.crossings)
         if not self.frames or not (self.gpus or self.engine(DECODE) or self.engine(ENCODE)):
             return None
-        return round(crossed / self.frames / self._frame_bytes(self.frames), 2) if crossed else 0.0
+        if not crossed:
+            return None if self._may_copy_unseen else 0.0
+        return round(crossed / self.frames / self._frame_bytes(self.frames), 2)
 
     def _frame_bytes(self, frames: int) -> float:
         decoder = self.engine(DECODE)
@@ -140,7 +173,10 @@ class Chain:
 
     def _label(self, place: str) -> str:
         if place == COMPUTE:
-            return f"compute ({', '.join(each.name for each in self.gpus)})"
+            names = (
+                each.name if each.api == OPENCL.name else f"{APIS[each.api].title} on {each.name}" for each in self.gpus
+            )
+            return f"compute ({', '.join(names)})"
         engine = None if place == HOST else self.engine(place)
         return f"{place} ({APIS[engine.api].title})" if engine else place
 
@@ -148,10 +184,11 @@ class Chain:
     def way(self) -> str:
         """Such as "decode (NVDEC) -[3.1 MB, 0.40 ms]-> host", for one frame if their number is known."""
         line, place, share = "", "", self.frames or 1
+        free = "copies not seen" if self._may_copy_unseen else "no copy"
         for each in self.crossings:
             if each.from_ != place:
                 line += f"{'; ' if line else ''}{self._label(each.from_)}"
-            cost = f"{size(each.bytes / share)}, {each.ms / share:.2f} ms" if each.bytes else "no copy"
+            cost = f"{size(each.bytes / share)}, {each.ms / share:.2f} ms" if each.bytes else free
             mostly_avoidable = ", avoidable" if each.avoidable_bytes * 2 > each.bytes else ""
             line += f" -[{cost}{mostly_avoidable}]-> {self._label(each.to)}"
             place = each.to

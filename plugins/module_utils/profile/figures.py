@@ -115,6 +115,7 @@ def of_device(device: Device, frames: int | None) -> DeviceFigures:
         per_frame = DeviceFrame(h2d, d2h, back, round(device.launches / frames, 3))
     return DeviceFigures(
         **vars(device.identity),
+        api=device.api,
         unified_memory=device.unified_memory,
         kernels=device.launches,
         h2d=up,

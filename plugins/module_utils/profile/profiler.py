@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, Iterator, Mapping
 
+from ..apis.cuda import CUDA
+from ..apis.registry import APIS
 from ..binding import runs
 from ..binding.command import prepared
 from ..binding.runs import Run
@@ -18,7 +20,7 @@ from ..observe.linker import Linker
 from ..trace.layout import BlindSpot, Option
 from ..trace.tracer import Tracer
 from . import advice, figures
-from .chain import Chain
+from .chain import Chain, with_video_copies
 from .timeline import chrome_trace
 
 _UNSEEN = {
@@ -27,8 +29,13 @@ _UNSEEN = {
         "The command may copy through Intel's unified shared memory, which the tracer does not see."
     ),
     BlindSpot.TABLE_FULL: "The command has more kernels, boundaries, maps or allocations than the tracer keeps apart.",
-    BlindSpot.CUDA_KERNELS: "The command launches CUDA kernels. Their copies cannot be told from those of frames.",
-    BlindSpot.CUDA_UNIFIED_COPIES: "The command makes CUDA copies that do not say which way they go, and are left out.",
+    BlindSpot.VA_UNSEEN_COPIES: (
+        "The command may copy frames with Quick Sync's own kernels, or into VA-API's buffers, "
+        "which the tracer does not see."
+    ),
+    BlindSpot.CUDA_UNSEEN_COPIES: (
+        "The command copies in a way of CUDA's that the tracer does not count, such as managed memory or a graph."
+    ),
     BlindSpot.OTHER_VIDEO_API: "FFmpeg was given a -hwaccel that the tracer does not follow.",
 }
 
@@ -52,7 +59,8 @@ def profile(options: Mapping[str, Any]) -> Profile:
 
 
 def lay_out(done: Run, options: Mapping[str, Any]) -> Profile:
-    trace = done.trace
+    trace = with_video_copies(done.trace)
+    done = replace(done, trace=trace)
     frames = options.get("frames") or trace.frames(DECODE) or trace.frames(ENCODE) or None
     busy = (each for each in trace.devices if each.launches or any(tally.count for tally in each.moved.values()))
     chain = Chain(trace, [figures.of_device(each, frames) for each in busy], frames)
@@ -71,7 +79,7 @@ def lay_out(done: Run, options: Mapping[str, Any]) -> Profile:
         copies_per_frame=chain.copies_per_frame,
         round_trips=chain.round_trips,
         advice=[] if blank else advice.advise(chain, done.seconds, succeeded=not failure, all_seen=not unseen),
-        unchecked=[*unseen, *(_bad_clocks(done) if options.get("device_time") else ())],
+        unchecked=[*unseen, *(_untimed(done) if options.get("device_time") else ())],
         last_lines=done.last_lines if failure else (),
         devices=chain.devices,
         boundaries=sorted(crossed, key=lambda each: each.h2d.bytes + each.d2h.bytes, reverse=True),
@@ -99,9 +107,9 @@ def _over_budget(chain: Chain, unseen: list[str], options: Mapping[str, Any]) ->
             continue
         if not on_gpu:
             yield f"{name} cannot be checked: no work was seen on a GPU."
-        elif figure is None:
+        elif figure is None and not chain.frames:
             yield f"{name} cannot be checked without the number of frames. Set frames."
-        elif figure > options[name]:
+        elif figure is not None and figure > options[name]:
             yield f"The command makes {figure:,g} {what}, and {name} allows {options[name]:g}."
         elif unseen:
             yield f"{name} cannot be checked. {unseen[0]}"
@@ -111,12 +119,16 @@ def _unseen(done: Run) -> Iterator[str]:
     if done.blind:
         yield f"Work may be missing, because {done.blind.reason}."
     yield from (sentence for spot, sentence in _UNSEEN.items() if done.trace.has(spot))
+    for api in (APIS[name] for name in done.trace.apis if not APIS[name].traced):
+        yield f"The command loaded a driver for {api.title}, which the tracer does not follow."
     stray = sum(each.copied.bytes for each in done.trace.engines if not each.frames)
     if stray:
         yield f"{figures.size(stray)} crossed through CUDA or VA-API for no decoder or encoder, and is left out."
 
 
-def _bad_clocks(done: Run) -> Iterator[str]:
+def _untimed(done: Run) -> Iterator[str]:
     for device in done.trace.devices:
-        if not figures.clock_is_believable(device):
+        if device.api == CUDA.name:
+            yield f"device_time is not taken for CUDA's work on {device.name}."
+        elif not figures.clock_is_believable(device):
             yield f"The clock of {device.name} gives times that cannot be true, so they are left out."

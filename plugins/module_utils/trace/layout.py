@@ -8,7 +8,7 @@ from typing import Any
 
 from ..apis.registry import ENGINES
 
-DEVICES, KERNELS, BOUNDARIES, SPANS = 64, 2048, 4096, 10000
+DEVICES, KERNELS, BOUNDARIES, SPANS, LIBRARIES = 64, 2048, 4096, 10000, 4096
 NO_ROW = 0
 ACTIVITIES = ("h2d", "d2h", "d2d", "zero_copy", "kernel")
 TRANSFERS = ACTIVITIES[:-1]
@@ -22,6 +22,9 @@ class Option(IntFlag):
     DECOY = 8
     DECODE_DECOY = 16
     ENCODE_DECOY = 32
+    CUDA_DECOY = 64
+    CUDA_RUNTIME_DECOY = 128
+    CUDA_KERNEL_DECOY = 256
 
 
 class BlindSpot(IntFlag):
@@ -29,8 +32,8 @@ class BlindSpot(IntFlag):
     COMMAND_BUFFERS = 2
     UNIFIED_SHARED_MEMORY = 4
     TABLE_FULL = 8
-    CUDA_KERNELS = 16
-    CUDA_UNIFIED_COPIES = 32
+    VA_UNSEEN_COPIES = 16
+    CUDA_UNSEEN_COPIES = 32
     OTHER_VIDEO_API = 64
     DRIVER_NOT_HOOKED = 128
 
@@ -53,7 +56,7 @@ class Misaligned(Structure):
 
 class Device(Structure):
     _fields_ = (
-        *_numbers("key type unified_memory shares_surfaces"),
+        *_numbers("key api type unified_memory shares_surfaces"),
         ("name", c_char * 256),
         ("platform", c_char * 128),
         ("library", c_char * 1024),
@@ -94,15 +97,25 @@ class Engine(Structure):
     )
 
 
+class CudaUse(Structure):
+    _fields_ = _numbers("sought hooked asked asked_by_runtime refused error")
+
+
+class Library(Structure):
+    _fields_ = (*_numbers("key"), ("name", c_char * 56))
+
+
 class Record(Structure):
     _fields_ = (
         *_numbers("size options processes runtimes blind_spots device_queries types_asked kernels_named spans_wanted"),
         *_numbers("setup_cpu_ns ffmpegs hwaccel_asked hwaccel_served"),
+        ("cuda", CudaUse),
         ("engines", Engine * len(ENGINES)),
         ("devices", Device * DEVICES),
         ("kernels", Kernel * KERNELS),
         ("boundaries", Boundary * BOUNDARIES),
         ("spans", Span * SPANS),
+        ("libraries", Library * LIBRARIES),
     )
 
 

@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Mapping, Sequence
 
-from ..apis.registry import ENGINES
+from ..apis import registry
+from ..apis.base import Api
+from ..apis.cuda import CUDA
+from ..apis.nvdec import NVDEC
+from ..apis.nvenc import NVENC
+from ..apis.opencl import OPENCL
 from ..apis.vaapi import VAAPI
 from ..model import proof
 from ..probe import describe
@@ -77,6 +82,7 @@ class Device:
     misaligned: Mapping[str, Misaligned] = field(default_factory=dict)
     kernels: Sequence[Kernel] = ()
     boundaries: Sequence[Boundary] = ()
+    api: str = OPENCL.name
 
     @property
     def identity(self) -> proof.Device:
@@ -102,6 +108,22 @@ class Engine:
     """Surfaces that OpenCL took from a decoder, or filled for an encoder."""
     computed: Tally = Tally()
     """Downloads of what OpenCL had written."""
+
+
+@dataclass(frozen=True)
+class CudaUse:
+    """What the command itself, and not another driver on its behalf, wanted of CUDA's driver."""
+
+    sought: int = 0
+    """How often its library was looked for."""
+    hooked: int = 0
+    asked: int = 0
+    """Calls that start it, or count its devices."""
+    asked_by_runtime: int = 0
+    refused: int = 0
+    """Calls that a decoy turned down."""
+    error: int = 0
+    """Why it failed to start."""
 
 
 @dataclass(frozen=True)
@@ -136,6 +158,10 @@ class Trace:
     hwaccel_unserved: int = 0
     """The FFmpeg processes that were given -hwaccel, and decoded no frame on a GPU."""
     engines: Sequence[Engine] = ()
+    hwaccel_asked: int = 0
+    cuda: CudaUse = CudaUse()
+    apis: Sequence[str] = ()
+    """The names of those of which a driver for a GPU was loaded."""
 
     def has(self, spot: BlindSpot) -> bool:
         return bool(self.blind_spots & spot)
@@ -155,6 +181,22 @@ class Trace:
             for measure in ("launches", "work_items")
         ]
         return min((here / (here + there) for here, there in counts if here + there), default=None)
+
+    @property
+    def cuda_for_video(self) -> bool:
+        """Whether the command may have wanted CUDA for the sake of NVDEC or NVENC."""
+        return bool(self.hwaccel_asked or {NVDEC.name, NVENC.name}.intersection(self.apis))
+
+    @property
+    def asked_cuda(self) -> bool:
+        """Whether it made to compute through CUDA, with or without success."""
+        in_vain = self.cuda.sought and CUDA.name not in self.apis
+        launched = any(each.launches for each in self.devices if each.api == CUDA.name)
+        return launched or bool((self.cuda.asked or in_vain) and not self.cuda_for_video)
+
+    def untraced(self, stage: str) -> list[Api]:
+        """The APIs through which it may have done this stage on a GPU, unseen."""
+        return [api for api in map(registry.APIS.__getitem__, self.apis) if not api.traced and stage in api.stages]
 
     def engines_of(self, stage: str) -> list[Engine]:
         """The busiest first."""
@@ -198,7 +240,10 @@ def read(data: bytes) -> Trace:
         setup_cpu_seconds=raw.setup_cpu_ns / 1e9,
         ffmpegs=raw.ffmpegs,
         hwaccel_unserved=max(raw.hwaccel_asked - raw.hwaccel_served, 0),
-        engines=[_engine(each, *kind) for each, kind in zip(raw.engines, ENGINES)],
+        engines=[_engine(each, *kind) for each, kind in zip(raw.engines, registry.ENGINES)],
+        hwaccel_asked=raw.hwaccel_asked,
+        cuda=CudaUse(**{each.name: getattr(raw.cuda, each.name) for each in fields(CudaUse)}),
+        apis=[api.name for api in registry.loaded_for_gpu([_text(each.name) for each in raw.libraries if each.key])],
     )
 
 
@@ -226,6 +271,7 @@ def _device(record: layout.Record, row: int, kernels: Mapping[int, Kernel]) -> D
     bus_info = bytes(raw.bus_info)
     own = [kernel for index, kernel in kernels.items() if record.kernels[index].device == row]
     return Device(
+        api=registry.COMPUTING[raw.api % len(registry.COMPUTING)],
         name=_text(raw.name),
         type=describe.device_type(raw.type),
         platform=_text(raw.platform),

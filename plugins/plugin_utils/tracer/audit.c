@@ -22,7 +22,17 @@ static bool is_recording(void) {
     return state == OPEN;
 }
 
-static const char *path_of(const uintptr_t *cookie) { return ((const struct link_map *)*cookie)->l_name; }
+/* What one driver asks of another is not the program's doing, or has been counted on the way in. */
+static bool is_driver(const char *path) {
+    return strstr(path, "/libcuda.so") || strstr(path, "/libnvcuvid.so") || strstr(path, "/libnvidia-") ||
+           strstr(path, "_drv_video.so");
+}
+
+EXPORT char *la_objsearch(const char *name, uintptr_t *seeker, unsigned flag) {
+    bool is_cuda = flag == LA_SER_ORIG && strstr(name, "libcuda.so");
+    if (is_cuda && is_recording() && !is_driver(path_of(*seeker))) record->cuda.sought++;
+    return (char *)name;
+}
 
 /*
  * The linker reports each dlsym of an object with LA_FLG_BINDFROM. It reports an ordinary call only if its target has
@@ -32,26 +42,25 @@ EXPORT unsigned la_objopen(struct link_map *library, Lmid_t space, uintptr_t *co
     (void)space;
     *cookie = (uintptr_t)library;
     if (!is_recording()) return 0;
+    note_loaded(library->l_name);
     return note_nvidia_library(library->l_name) ? LA_FLG_BINDFROM | LA_FLG_BINDTO : LA_FLG_BINDFROM;
 }
 
 EXPORT unsigned la_objclose(uintptr_t *cookie) {
     library_closed(*cookie);
+    cuda_closed(*cookie);
     return 0;
 }
 
-/* What one driver asks of another is not the program's doing, or has been counted on the way in. */
-static bool is_driver(const char *path) {
-    return strstr(path, "/libcuda.so") || strstr(path, "/libnvcuvid.so") || strstr(path, "/libnvidia-") ||
-           strstr(path, "_drv_video.so");
-}
-
 static void *wrap(uintptr_t *user, uintptr_t *owner, bool by_dlsym, const char *name, void *address) {
-    if (by_dlsym && STARTS_WITH(name, "cl")) return wrap_entry_point(*owner, path_of(owner), name, address);
-    if (by_dlsym && STARTS_WITH(name, "__vaDriverInit_")) return wrap_va_driver(path_of(owner), address);
+    if (by_dlsym && STARTS_WITH(name, "cl")) return wrap_entry_point(*owner, path_of(*owner), name, address);
+    if (by_dlsym && STARTS_WITH(name, "__vaDriverInit_")) return wrap_va_driver(path_of(*owner), address);
+    /* Before Arc, Quick Sync copies frames with kernels of its own, which it runs through this function. */
+    if (by_dlsym && !strcmp(name, "vaCmExtSendReqMsg")) blind(VA_UNSEEN_COPIES);
     if (!STARTS_WITH(name, "cu") && !STARTS_WITH(name, "NvEncodeAPI")) return address;
-    if (!is_driver(path_of(owner)) || is_driver(path_of(user))) return address;
-    return STARTS_WITH(name, "cuvid") || name[0] == 'N' ? wrap_nvidia_video(name, address) : wrap_cuda(name, address);
+    if (!is_driver(path_of(*owner)) || is_driver(path_of(*user))) return address;
+    if (STARTS_WITH(name, "cuvid") || name[0] == 'N') return wrap_nvidia_video(name, address);
+    return strstr(path_of(*owner), "/libcuda.so") ? wrap_cuda(*owner, name, address) : address;
 }
 
 EXPORT uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned index, uintptr_t *user, uintptr_t *owner, unsigned *flags,

@@ -1,110 +1,150 @@
 /*
- * CUDA's copies between host and device, by which frames leave NVDEC and reach NVENC. Only a profile looks at them.
+ * Getting between a program and CUDA's driver, whether it links the functions, opens them or looks them up.
  *
- * Each function has a twin for the per-thread default stream. CUDA's runtime gets both from cuGetProcAddress.
+ * A function has several versions, and a twin for the per-thread default stream. One process may use them all, through
+ * several copies of CUDA's runtime. So each address gets a hook of its own.
  */
-#include "tracer.h"
+#include "cuda.h"
 
-enum { HOST = 1, UNIFIED = 4, PER_THREAD_STREAM = 2, FIRST_VERSION_OF_V2 = 3020 };
+enum { PER_THREAD_FLAG = 2, PER_THREAD_STREAM = 2, FIRST_VERSION_OF_V2 = 3020 };
+enum { PCI_BUS = 33, PCI_DEVICE = 34, PCI_DOMAIN = 50 };
 
-struct copy_2d {
-    struct {
-        size_t x, y;
-        unsigned kind;
-        void *host, *device, *array;
-        size_t pitch;
-    } from, to;
-    size_t row, rows;
+struct questions driver;
+static uintptr_t questioned;
+static _Atomic unsigned device_rows[DEVICES];
+
+#define EACH_WORD(X) X(0), X(1), X(2), X(3), X(4), X(5), X(6), X(7), X(8), X(9), X(10)
+#define PARAMETER(n) word word_##n
+#define ARGUMENT(n) word_##n
+#define PASSED_ON(n) call->words[n]
+
+int forward(const struct call *call) {
+    return ((int (*)(EACH_WORD(PARAMETER)))call->binding->real)(EACH_WORD(PASSED_ON));
+}
+
+/* clang-format off */
+#define SIXTEEN(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7) \
+                      X(n##8) X(n##9) X(n##a) X(n##b) X(n##c) X(n##d) X(n##e) X(n##f)
+#define EACH_BINDING(X) SIXTEEN(X, 0x0) SIXTEEN(X, 0x1) SIXTEEN(X, 0x2) SIXTEEN(X, 0x3) SIXTEEN(X, 0x4) \
+                        SIXTEEN(X, 0x5) SIXTEEN(X, 0x6) SIXTEEN(X, 0x7) SIXTEEN(X, 0x8) SIXTEEN(X, 0x9) \
+                        SIXTEEN(X, 0xa) SIXTEEN(X, 0xb)
+/* clang-format on */
+static struct binding bindings[0xc0];
+
+#define DEFINE_ENTRY(n)                                                                   \
+    static int entry_##n(EACH_WORD(PARAMETER)) {                                          \
+        return bindings[n].hook->body(&(struct call){&bindings[n], {EACH_WORD(ARGUMENT)}}); \
+    }
+EACH_BINDING(DEFINE_ENTRY)
+#define LIST_ENTRY(n) entry_##n,
+static void *const entries[LENGTH(bindings)] = {EACH_BINDING(LIST_ENTRY)};
+
+static void *entry_for(struct binding sought) {
+    struct binding *found = NULL, *vacant = NULL;
+    lock();
+    for (struct binding *each = bindings; each < bindings + LENGTH(bindings); each++) {
+        if (!each->library)
+            vacant = each;
+        else if (each->real == sought.real && each->looked_up == sought.looked_up)
+            found = each;
+    }
+    if (!found && vacant) *(found = vacant) = sought;
+    unlock();
+    if (!found) blind(DRIVER_NOT_HOOKED);
+    return found ? entries[found - bindings] : sought.real;
+}
+
+/* The decoys: a driver that has no device, for the whole program or only for CUDA's runtime. */
+static bool has_no_device(const struct call *call) {
+    bool refused = wanted(CUDA_DECOY) || (wanted(CUDA_RUNTIME_DECOY) && call->binding->looked_up);
+    record->cuda.asked++;
+    record->cuda.asked_by_runtime += call->binding->looked_up;
+    record->cuda.refused += refused;
+    return refused;
+}
+
+static int initialize(const struct call *call) {
+    if (has_no_device(call)) return CUDA_NO_DEVICE;
+    uint64_t start = cpu_time();
+    int status = forward(call);
+    record->setup_cpu_ns += cpu_time() - start;
+    if (status != CUDA_SUCCESS) record->cuda.error = (unsigned)status;
+    return status;
+}
+
+static int count_devices(const struct call *call) {
+    if (!has_no_device(call)) return forward(call);
+    if (call->words[0]) *(int *)call->words[0] = 0;
+    return CUDA_NO_DEVICE;
+}
+
+static void *hooked(const char *name, bool is_v2, struct binding binding);
+
+static int look_up(const struct call *call) {
+    int status = forward(call), version = (int)call->words[2];
+    void **out = (void **)call->words[1];
+    if (status != CUDA_SUCCESS || !*out) return status;
+    struct binding binding = {call->binding->library, *out, NULL, call->words[3] & PER_THREAD_FLAG, true};
+    *out = hooked((const char *)call->words[0], version >= FIRST_VERSION_OF_V2, binding);
+    return status;
+}
+
+static const struct cuda_hook own_hooks[] = {
+    {.name = "cuInit", initialize},
+    {.name = "cuDeviceGetCount", count_devices},
+    {.name = "cuGetProcAddress", look_up},
+    {0},
 };
 
-static int noted(int status, bool from_host, bool to_host, uint64_t bytes, uint64_t start) {
-    if (!status && from_host != to_host)
-        note_copy(&record->engines[to_host ? NVDEC : NVENC].copied, bytes, now() - start);
-    return status;
-}
-
-/* A function without a stream ignores the one that it is given. */
-static int copy_2d(void *real, const struct copy_2d *copy, void *stream) {
-    uint64_t start = now();
-    int status = ((int (*)(const void *, void *))real)(copy, stream);
-    if (status) return status;
-    if (copy->from.kind == UNIFIED || copy->to.kind == UNIFIED) return blind(CUDA_UNIFIED_COPIES), status;
-    return noted(status, copy->from.kind == HOST, copy->to.kind == HOST, copy->row * copy->rows, start);
-}
-
-#define LINEAR void *to, const void *from, size_t bytes, void *stream
-#define COPY_LINEAR(real) ((int (*)(LINEAR))real)(to, from, bytes, stream)
-
-static int upload(void *real, LINEAR) {
-    uint64_t start = now();
-    return noted(COPY_LINEAR(real), true, false, bytes, start);
-}
-
-static int download(void *real, LINEAR) {
-    uint64_t start = now();
-    return noted(COPY_LINEAR(real), false, true, bytes, start);
-}
-
-static int either_way(void *real, LINEAR) { return blind(CUDA_UNIFIED_COPIES), COPY_LINEAR(real); }
-
-#define KERNEL                                                                                                    \
-    void *kernel, unsigned x, unsigned y, unsigned z, unsigned width, unsigned height, unsigned depth, unsigned room, \
-        void *stream, void **values, void **extra
-#define KERNEL_VALUES kernel, x, y, z, width, height, depth, room, stream, values, extra
-
-static int launch(void *real, KERNEL) { return blind(CUDA_KERNELS), ((int (*)(KERNEL))real)(KERNEL_VALUES); }
-
-static void *hook_for(const char *name, size_t length, bool twin, void *address);
-
-/* The first version of this function lacks the last parameter. */
-#define LOOKUP const char *name, void **out, int version, uint64_t flags, void *result
-static int lookup(void *real, LOOKUP) {
-    int status = ((int (*)(LOOKUP))real)(name, out, version, flags, result);
-    if (status || !*out || version < FIRST_VERSION_OF_V2) return status;
-    bool twin = strcmp(name, "cuGetProcAddress") ? flags & PER_THREAD_STREAM : version >= 12000;
-    *out = hook_for(name, strlen(name), twin, *out);
-    return status;
-}
-
-#define EACH_FUNCTION(X)                                                                      \
-    X(cuMemcpy2D, copy_2d, (const struct copy_2d *copy, void *stream), copy, stream)          \
-    X(cuMemcpy2DUnaligned, copy_2d, (const struct copy_2d *copy, void *stream), copy, stream) \
-    X(cuMemcpy2DAsync, copy_2d, (const struct copy_2d *copy, void *stream), copy, stream)     \
-    X(cuMemcpyHtoD, upload, (LINEAR), to, from, bytes, stream)                                \
-    X(cuMemcpyHtoDAsync, upload, (LINEAR), to, from, bytes, stream)                           \
-    X(cuMemcpyDtoH, download, (LINEAR), to, from, bytes, stream)                              \
-    X(cuMemcpyDtoHAsync, download, (LINEAR), to, from, bytes, stream)                         \
-    X(cuMemcpy, either_way, (LINEAR), to, from, bytes, stream)                                \
-    X(cuMemcpyAsync, either_way, (LINEAR), to, from, bytes, stream)                           \
-    X(cuLaunchKernel, launch, (KERNEL), KERNEL_VALUES)                                        \
-    X(cuGetProcAddress, lookup, (LOOKUP), name, out, version, flags, result)
-
-#define DEFINE_TWINS(function, body, parameters, ...)                                     \
-    static void *function##_real[2];                                                      \
-    static int function##_0 parameters { return body(function##_real[0], __VA_ARGS__); } \
-    static int function##_1 parameters { return body(function##_real[1], __VA_ARGS__); }
-EACH_FUNCTION(DEFINE_TWINS)
-
-#define LIST_TWINS(function, ...) {#function, function##_real, {function##_0, function##_1}},
-static const struct twins {
-    const char *name;
-    void **real, *hook[2];
-} functions[] = {EACH_FUNCTION(LIST_TWINS)};
-
-static void *hook_for(const char *name, size_t length, bool twin, void *address) {
-    for (const struct twins *each = functions; each < functions + LENGTH(functions); each++) {
-        if (strncmp(each->name, name, length) || each->name[length]) continue;
-        if (address == each->hook[0] || address == each->hook[1]) break;
-        each->real[twin] = address;
-        return each->hook[twin];
-    }
-    return address;
-}
-
-/* A name is a stem, perhaps _v2, and perhaps _ptds or _ptsz. A copy with a direction but no _v2 has 32-bit sizes. */
-void *wrap_cuda(const char *name, void *address) {
+static void *hooked(const char *name, bool is_v2, struct binding binding) {
+    const struct cuda_hook *sets[] = {own_hooks, cuda_kernel_hooks, wanted(COPIES) ? cuda_copy_hooks : NULL};
     size_t stem = strcspn(name, "_");
-    bool is_v2 = strstr(name, "_v2"), is_ancient = !is_v2 && STARTS_WITH(name, "cuMemcpy") && memchr(name, 'D', stem);
-    bool twin = STARTS_WITH(name, "cuGetProcAddress") ? is_v2 : strstr(name, "_pt") != NULL;
-    return wanted(COPIES) && !is_ancient ? hook_for(name, stem, twin, address) : address;
+    for (size_t set = 0; set < LENGTH(sets); set++)
+        for (binding.hook = sets[set]; binding.hook && binding.hook->name; binding.hook++)
+            if (!strncmp(binding.hook->name, name, stem) && !binding.hook->name[stem])
+                return is_v2 || !binding.hook->needs_v2 ? entry_for(binding) : binding.real;
+    return binding.real;
+}
+
+void *wrap_cuda(uintptr_t library, const char *name, void *address) {
+    if (questioned != library) {
+#define FIND_QUESTION(name, ...) driver.name = exported(library, #name);
+        EACH_QUESTION(FIND_QUESTION)
+        questioned = library;
+    }
+    record->cuda.hooked++;
+    return hooked(name, strstr(name, "_v2"), (struct binding){library, address, NULL, strstr(name, "_pt"), false});
+}
+
+void cuda_closed(uintptr_t library) {
+    if (questioned == library) questioned = 0;
+    for (struct binding *each = bindings; each < bindings + LENGTH(bindings); each++)
+        if (each->library == library) each->library = 0;
+}
+
+static unsigned describe(int device) {
+    struct device_identity is = {.api = CUDA, .type = CL_DEVICE_TYPE_GPU, .platform = "CUDA"};
+    int place[4] = {0};
+    (void)TELLS(cuDeviceGetName, is.name, sizeof is.name - 1, device);
+    if (TELLS(cuDeviceGetAttribute, &place[0], PCI_DOMAIN, device) &&
+        TELLS(cuDeviceGetAttribute, &place[1], PCI_BUS, device) &&
+        TELLS(cuDeviceGetAttribute, &place[2], PCI_DEVICE, device))
+        memcpy(is.bus_info, place, sizeof is.bus_info);
+    const char *path = questioned ? path_of(questioned) : "";
+    memcpy(is.library, path, strnlen(path, sizeof is.library - 1));
+    return identified_device(&is);
+}
+
+unsigned cuda_device(void) {
+    int device = 0;
+    (void)TELLS(cuCtxGetDevice, &device);
+    _Atomic unsigned *row = &device_rows[(unsigned)device % DEVICES];
+    return *row ? *row : (*row = describe(device));
+}
+
+/* The old default stream cannot be captured. */
+bool is_captured(const struct call *call, word stream) {
+    int status = 0;
+    if (!stream && call->binding->per_thread) stream = PER_THREAD_STREAM;
+    return stream && TELLS(cuStreamIsCapturing, stream, &status) && status;
 }

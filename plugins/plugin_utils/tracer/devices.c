@@ -26,14 +26,19 @@ static void describe(cl_object device, struct device_identity *is) {
 }
 
 /* Handles differ between processes, so a device is known by what it says about itself. */
+unsigned identified_device(const struct device_identity *is) {
+    bool fresh;
+    unsigned row = FIND_ROW(record->devices, hash(is, sizeof *is, 0), &fresh);
+    if (fresh) record->devices[row].is = *is;
+    return row;
+}
+
 unsigned device_row(cl_object device) {
     unsigned row = recall(devices, device);
     if (row) return row;
-    struct device_identity is = {0};
-    bool fresh;
+    struct device_identity is = {.api = OPENCL};
     describe(device, &is);
-    row = FIND_ROW(record->devices, hash(&is, sizeof is, 0), &fresh);
-    if (fresh) record->devices[row].is = is;
+    row = identified_device(&is);
     remember(devices, device, row);
     return row;
 }

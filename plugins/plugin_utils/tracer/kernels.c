@@ -3,19 +3,25 @@
 
 static memo kernels;
 
+unsigned named_kernel(const char *name, unsigned device) {
+    bool fresh;
+    unsigned row = FIND_ROW(record->kernels, hash(name, strlen(name), device), &fresh);
+    if (fresh) {
+        struct kernel *entry = &record->kernels[row];
+        memcpy(entry->name, name, strnlen(name, sizeof entry->name - 1));
+        entry->order = ++record->kernels_named;
+        entry->device = device;
+    }
+    return row;
+}
+
 static unsigned kernel_row(cl_object kernel, unsigned device) {
     unsigned row = recall(kernels, kernel);
     if (row && record->kernels[row].device == device) return row;
     char name[2048] = "";
-    if (!ASK(clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME, name)) strcpy(name, "(unnamed)");
-    bool fresh;
-    row = FIND_ROW(record->kernels, hash(name, strnlen(name, sizeof name), device), &fresh);
-    if (fresh) {
-        struct kernel *entry = &record->kernels[row];
-        memcpy(entry->name, name, sizeof entry->name - 1);
-        entry->order = ++record->kernels_named;
-        entry->device = device;
-    }
+    if (!ASK(clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME, name)) strcpy(name, UNNAMED);
+    name[sizeof name - 1] = 0;
+    row = named_kernel(name, device);
     remember(kernels, kernel, row);
     return row;
 }

@@ -33,6 +33,8 @@ struct encoder_functions {
 
 static int (*real_abilities)(struct decoder_abilities *), (*real_create_decoder)(void *, void *);
 static int (*real_decode)(void *, struct decoded_picture *), (*real_create_instance)(struct encoder_functions *);
+static int (*real_decode_in_stream)(void *, struct decoded_picture *, void *);
+static int (*real_map_frame)(void *, int, uintptr_t *, unsigned *, void *);
 static struct encoder_functions encoder;
 
 static int abilities(struct decoder_abilities *answer) {
@@ -45,11 +47,43 @@ static int create_decoder(void *out, void *shape) {
     return refuses(NVDEC) ? CUDA_NOT_SUPPORTED : real_create_decoder(out, shape);
 }
 
-static int decode(void *decoder, struct decoded_picture *picture) {
-    int status = real_decode(decoder, picture);
-    if (picture && !(picture->is_field && picture->is_second))
-        note_picture(NVDEC, !status, 256 * (uint64_t)picture->width_in_blocks * picture->height_in_blocks);
+static _Atomic size_t picture_rows;
+
+static int decoded(int status, const struct decoded_picture *picture) {
+    if (!picture || (picture->is_field && picture->is_second)) return status;
+    picture_rows = 16 * (size_t)picture->height_in_blocks;
+    note_picture(NVDEC, !status, 256 * (uint64_t)picture->width_in_blocks * picture->height_in_blocks);
     return status;
+}
+
+static int decode(void *decoder, struct decoded_picture *picture) {
+    return decoded(real_decode(decoder, picture), picture);
+}
+
+static int decode_in_stream(void *decoder, struct decoded_picture *picture, void *stream) {
+    return decoded(real_decode_in_stream(decoder, picture, stream), picture);
+}
+
+/* The frames that were mapped last, so that a copy of one is told from a copy of what a kernel wrote. */
+static struct mapped {
+    _Atomic uintptr_t address, pitch;
+} mapped[16];
+static _Atomic size_t map_count;
+
+static int map_frame(void *decoder, int index, uintptr_t *address, unsigned *pitch, void *options) {
+    int status = real_map_frame(decoder, index, address, pitch, options);
+    if (status) return status;
+    struct mapped *frame = &mapped[map_count++ % LENGTH(mapped)];
+    frame->address = *address;
+    frame->pitch = *pitch;
+    return status;
+}
+
+/* A frame has up to three planes. */
+bool is_mapped_frame(uintptr_t address, size_t pitch) {
+    for (const struct mapped *each = mapped; pitch && each < mapped + LENGTH(mapped); each++)
+        if (each->pitch == pitch && address - each->address < 3 * pitch * picture_rows) return true;
+    return false;
 }
 
 static int initialize(void *session, void *options) {
@@ -119,7 +153,7 @@ static int create_instance(struct encoder_functions *functions) {
 bool note_nvidia_library(const char *path) {
     bool decodes = strstr(path, "/libnvcuvid.so"), encodes = strstr(path, "/libnvidia-encode.so");
     if (decodes || encodes) note_library(decodes ? NVDEC : NVENC, path);
-    return decodes || encodes || (wanted(COPIES) && strstr(path, "/libcuda.so"));
+    return decodes || encodes || strstr(path, "/libcuda.so");
 }
 
 void *wrap_nvidia_video(const char *name, void *address) {
@@ -127,6 +161,8 @@ void *wrap_nvidia_video(const char *name, void *address) {
     if (!strcmp(name, "cuvidGetDecoderCaps")) return real_abilities = address, abilities;
     if (!strcmp(name, "cuvidCreateDecoder")) return real_create_decoder = address, create_decoder;
     if (!strcmp(name, "cuvidDecodePicture")) return real_decode = address, decode;
+    if (!strcmp(name, "cuvidDecodePictureAsync")) return real_decode_in_stream = address, decode_in_stream;
+    if (!strcmp(name, "cuvidMapVideoFrame64") && wanted(COPIES)) return real_map_frame = address, map_frame;
     if (!strcmp(name, "NvEncodeAPICreateInstance")) return real_create_instance = address, create_instance;
     return address;
 }

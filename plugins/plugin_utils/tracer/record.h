@@ -5,22 +5,33 @@
 #pragma once
 #include <stdint.h>
 
-enum { DEVICES = 64, KERNELS = 2048, BOUNDARIES = 4096, SPANS = 10000 };
+enum { DEVICES = 64, KERNELS = 2048, BOUNDARIES = 4096, SPANS = 10000, LIBRARIES = 4096 };
 
 /* Tables are indexed from 1. Row 0 takes what does not fit, and in a boundary stands for the start or the end. */
 enum { NO_ROW = 0 };
 
-enum option { COPIES = 1, DEVICE_TIME = 2, TIMELINE = 4, DECOY = 8, DECODE_DECOY = 16, ENCODE_DECOY = 32 };
+enum option {
+    COPIES = 1,
+    DEVICE_TIME = 2,
+    TIMELINE = 4,
+    DECOY = 8,
+    DECODE_DECOY = 16,
+    ENCODE_DECOY = 32,
+    CUDA_DECOY = 64,
+    CUDA_RUNTIME_DECOY = 128,
+    CUDA_KERNEL_DECOY = 256,
+};
 enum blind_spot {
     RUNTIME_NOT_HOOKED = 1,
     COMMAND_BUFFERS = 2,
     UNIFIED_SHARED_MEMORY = 4,
     TABLE_FULL = 8,
-    CUDA_KERNELS = 16,
-    CUDA_UNIFIED_COPIES = 32,
+    VA_UNSEEN_COPIES = 16,
+    CUDA_UNSEEN_COPIES = 32,
     OTHER_VIDEO_API = 64,
     DRIVER_NOT_HOOKED = 128,
 };
+enum compute_api { OPENCL, CUDA };
 enum engine_kind { VA_DECODE, VA_ENCODE, NVDEC, NVENC, ENGINES };
 enum activity { H2D, D2H, D2D, ZERO_COPY, LAUNCH };
 
@@ -36,7 +47,7 @@ struct device_time {
 };
 
 struct device_identity {
-    uint64_t type, unified_memory, shares_surfaces;
+    uint64_t api, type, unified_memory, shares_surfaces;
     char name[256], platform[128], library[1024];
     unsigned char bus_info[16], amd_topology[24], uuid[16];
 };
@@ -91,14 +102,28 @@ struct engine {
     struct tally computed;   /* Downloads of what OpenCL had written. */
 };
 
+/* What the program, and not another driver, wanted of CUDA's. */
+struct cuda_use {
+    counter sought, hooked;          /* Searches for its library, and its functions that were bound. */
+    counter asked, asked_by_runtime; /* Calls that start it or count its devices; those through cuGetProcAddress. */
+    counter refused, error;          /* Calls that a decoy turned down, and why it last failed to start. */
+};
+
+struct library {
+    counter key;
+    char name[56];
+};
+
 struct record {
     uint64_t size, options; /* Written by the module. */
     counter processes, runtimes, blind_spots, device_queries, types_asked, kernels_named, spans_wanted;
     counter setup_cpu_ns; /* The CPU time in which runtimes started and compiled. */
     counter ffmpegs, hwaccel_asked, hwaccel_served; /* FFmpeg's processes, those with -hwaccel, those that got it. */
+    struct cuda_use cuda;
     struct engine engines[ENGINES];
     struct device devices[DEVICES];
     struct kernel kernels[KERNELS];
     struct boundary boundaries[BOUNDARIES];
     struct span spans[SPANS];
+    struct library libraries[LIBRARIES];
 };

@@ -1,5 +1,5 @@
 /*
- * The tracer: a library for LD_AUDIT that records what a process does with OpenCL and with video drivers.
+ * The tracer: a library for LD_AUDIT that records what a process does with OpenCL, CUDA and video drivers.
  *
  * Every loader finds a runtime's entry point with dlsym, which the dynamic linker lets an auditor answer. From there
  * the tracer reaches the runtime's dispatch table, and puts its hooks in it. So it does not matter which loader a
@@ -43,6 +43,12 @@ unsigned recall(memo memo, cl_object handle);
 void remember(memo memo, cl_object handle, unsigned value);
 void forget(memo memo, cl_object handle);
 
+/* libraries.c: what the process has loaded. */
+
+const char *path_of(uintptr_t library);
+void note_loaded(const char *path);
+void *exported(uintptr_t library, const char *name);
+
 /* runtimes.c: getting between the loader and the runtimes. */
 
 struct runtime {
@@ -78,6 +84,7 @@ void expect_hooked(cl_object object);
 
 /* devices.c and decoy.c: which devices were asked for, and which were chosen. */
 
+unsigned identified_device(const struct device_identity *is);
 unsigned device_row(cl_object device);
 unsigned queue_device(cl_object queue);
 unsigned context_device(cl_object context);
@@ -85,6 +92,11 @@ cl_int list_devices(struct runtime *, cl_object platform, cl_bits type, cl_uint 
 cl_object context_of_type(struct runtime *, const void *properties, cl_bits type, void *notify, void *data, cl_int *);
 cl_int decoy_platform_info(struct runtime *, cl_object platform, QUERY);
 bool decoy_matches(cl_bits *type);
+
+/* kernels.c: the row of a kernel, in any API. */
+
+#define UNNAMED "(unnamed)"
+unsigned named_kernel(const char *name, unsigned device);
 
 /* samples.c: telling whether two transfers carry the same data. */
 
@@ -136,7 +148,7 @@ bool wants_whole_hash(const struct command *upload);
 void note_upload(const struct command *upload, bool is_round_trip); /* With the lock held. */
 void note_alignment(const struct command *transfer);
 
-/* video.c, vaapi.c, sharing.c, nvidia.c and cuda.c: frames that are decoded, encoded, and copied on their way. */
+/* video.c, vaapi.c, sharing.c and nvidia.c: frames that are decoded, encoded, and copied on their way. */
 
 void note_program(char **arguments);
 void note_library(enum engine_kind kind, const char *path);
@@ -148,7 +160,12 @@ void note_shared(uint32_t surface, bool writable);
 void *wrap_sharing(struct runtime *runtime, const char *name, void *address);
 bool note_nvidia_library(const char *path);
 void *wrap_nvidia_video(const char *name, void *address);
-void *wrap_cuda(const char *name, void *address);
+bool is_mapped_frame(uintptr_t address, size_t pitch);
+
+/* cuda.c: see cuda.h. */
+
+void *wrap_cuda(uintptr_t library, const char *name, void *address);
+void cuda_closed(uintptr_t library);
 
 /* memory.c: where memory lives, and what a map of it does. */
 

@@ -15,14 +15,30 @@ struct va_image {
     uint16_t width, height;
     uint32_t size;
 }; /* Its first members. */
+struct va_attribute {
+    int type, flags;
+    struct {
+        int type;
+        union {
+            int32_t number;
+            void *pointer;
+        };
+    } value;
+};
+struct va_copied {
+    int type;
+    va_id id;
+};
 
 enum { VA_SUCCESS = 0, VA_UNSUPPORTED_PROFILE = 12, VA_MAP_READ = 1, VA_MAP_WRITE = 2, VA_SLOTS = 60 };
+enum { VA_PIXEL_FORMAT = 1, VA_MEMORY_TYPE = 6, VA_USER_POINTER = 4, VA_COPY_OF_SURFACE = 0 };
 enum { ENTRY_DECODE = 1, ENTRY_ENCODE = 6, ENTRY_ENCODE_PICTURE = 7, ENTRY_ENCODE_LOW_POWER = 8 };
 
 #define DRIVER struct va_driver *driver
 FUNCTION(0, int, vaTerminate, DRIVER);
 FUNCTION(4, int, vaCreateConfig, DRIVER, int, int, void *, int, va_id *);
 FUNCTION(5, int, vaDestroyConfig, DRIVER, va_id);
+FUNCTION(8, int, vaDestroySurfaces, DRIVER, va_id *, int);
 FUNCTION(9, int, vaCreateContext, DRIVER, va_id, int, int, int, va_id *, int, va_id *);
 FUNCTION(10, int, vaDestroyContext, DRIVER, va_id);
 FUNCTION(13, int, vaMapBuffer, DRIVER, va_id, void **);
@@ -34,6 +50,9 @@ FUNCTION(25, int, vaDeriveImage, DRIVER, va_id, struct va_image *);
 FUNCTION(26, int, vaDestroyImage, DRIVER, va_id);
 FUNCTION(28, int, vaGetImage, DRIVER, va_id, int, int, unsigned, unsigned, va_id);
 FUNCTION(29, int, vaPutImage, DRIVER, va_id, va_id, int, int, unsigned, unsigned, int, int, unsigned, unsigned);
+FUNCTION(45, int, vaCreateSurfaces2, DRIVER, unsigned, unsigned, unsigned, va_id *, unsigned, struct va_attribute *,
+         unsigned);
+FUNCTION(58, int, vaCopy, DRIVER, struct va_copied *, struct va_copied *, uint32_t);
 FUNCTION(59, int, vaMapBuffer2, DRIVER, va_id, void **, uint32_t);
 
 /* One for each display that is open. */
@@ -50,11 +69,11 @@ static struct display *display_of(DRIVER) {
 #define VA(name, ...) ((name##_fn *)display_of(driver)->original[name##_slot])(driver, ##__VA_ARGS__)
 
 /* Who wrote a surface last. Its id may be 0, which a memo cannot hold. */
-enum writer { NOBODY, DRIVER_ITSELF, OPENCL };
+enum writer { NOBODY, DRIVER_ITSELF, A_KERNEL };
 static memo surfaces;
 #define SURFACE(id) ((cl_object)((uintptr_t)(id) + 1))
 
-enum kind { CONFIG, CONTEXT, IMAGE };
+enum kind { CONFIG, CONTEXT, IMAGE, HOST_SURFACE };
 static struct object {
     struct va_driver *driver;
     enum kind kind;
@@ -186,7 +205,8 @@ static int destroy_image(DRIVER, va_id id) {
 
 static void note_download(va_id surface, uint64_t bytes, uint64_t start) {
     struct engine *engine = &record->engines[VA_DECODE];
-    note_copy(recall(surfaces, SURFACE(surface)) == OPENCL ? &engine->computed : &engine->copied, bytes, now() - start);
+    note_copy(recall(surfaces, SURFACE(surface)) == A_KERNEL ? &engine->computed : &engine->copied, bytes,
+              now() - start);
 }
 
 static void note_upload_to(va_id surface, uint64_t bytes, uint64_t start) {
@@ -243,13 +263,45 @@ static int unmap_buffer(DRIVER, va_id id) {
     return status;
 }
 
+/* Quick Sync makes a surface of the program's own memory, and has the GPU copy into it or from it. */
+static int create_surfaces(DRIVER, unsigned format, unsigned width, unsigned height, va_id *ids, unsigned count,
+                           struct va_attribute *attributes, unsigned listed) {
+    int status = VA(vaCreateSurfaces2, format, width, height, ids, count, attributes, listed);
+    struct va_image image = {.width = width, .height = height, .size = width * height * 3 / 2};
+    bool on_host = false;
+    for (const struct va_attribute *each = attributes; status == VA_SUCCESS && listed--; each++) {
+        if (each->type == VA_PIXEL_FORMAT) image.fourcc = each->value.number;
+        if (each->type == VA_MEMORY_TYPE) on_host = each->value.number == VA_USER_POINTER;
+    }
+    while (on_host && count--)
+        keep((struct object){.driver = driver, .kind = HOST_SURFACE, .id = ids[count], .bytes = bytes_of(&image)});
+    return status;
+}
+
+static int destroy_surfaces(DRIVER, va_id *ids, int count) {
+    for (int index = 0; ids && index < count; index++) drop(driver, HOST_SURFACE, ids[index]);
+    return VA(vaDestroySurfaces, ids, count);
+}
+
+static int copy(DRIVER, struct va_copied *to, struct va_copied *from, uint32_t options) {
+    uint64_t start = now();
+    int status = VA(vaCopy, to, from, options);
+    if (status != VA_SUCCESS) return status;
+    if (to->type != VA_COPY_OF_SURFACE || from->type != VA_COPY_OF_SURFACE) return blind(VA_UNSEEN_COPIES), status;
+    uint64_t down = copy_of(driver, HOST_SURFACE, to->id).bytes, up = copy_of(driver, HOST_SURFACE, from->id).bytes;
+    if (down && !up) note_download(from->id, down, start);
+    if (up && !down) note_upload_to(to->id, up, start);
+    if (!up && !down) remember(surfaces, SURFACE(to->id), recall(surfaces, SURFACE(from->id)));
+    return status;
+}
+
 /* OpenCL takes a surface: one that the driver has filled in order to read it, and any other to fill it. */
 void note_shared(va_id surface, bool writable) {
     if (recall(surfaces, SURFACE(surface)) == DRIVER_ITSELF) {
         record->engines[VA_DECODE].shared++;
     } else if (writable) {
         record->engines[VA_ENCODE].shared++;
-        remember(surfaces, SURFACE(surface), OPENCL);
+        remember(surfaces, SURFACE(surface), A_KERNEL);
     }
 }
 
@@ -272,7 +324,8 @@ static const struct hook frame_hooks[] = {
 static const struct hook copy_hooks[] = {
     HOOK(vaCreateImage, create_image), HOOK(vaDeriveImage, derive_image),  HOOK(vaDestroyImage, destroy_image),
     HOOK(vaGetImage, get_image),       HOOK(vaPutImage, put_image),        HOOK(vaMapBuffer, map_buffer),
-    HOOK(vaUnmapBuffer, unmap_buffer), HOOK(vaMapBuffer2, map_buffer_for), {0},
+    HOOK(vaUnmapBuffer, unmap_buffer), HOOK(vaMapBuffer2, map_buffer_for), HOOK(vaCreateSurfaces2, create_surfaces),
+    HOOK(vaCopy, copy),                HOOK(vaDestroySurfaces, destroy_surfaces), {0},
 };
 
 static void put_in(void **table, const struct hook *hook) {

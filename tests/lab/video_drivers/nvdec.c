@@ -1,6 +1,7 @@
 /* libnvcuvid, with the abilities of an H100. */
 #include "common.h"
 
+#include <dlfcn.h>
 #include <ffnvcodec/dynlink_cuda.h>
 #include <ffnvcodec/dynlink_cuviddec.h>
 
@@ -35,7 +36,12 @@ int cuvidCreateDecoder(struct decoder **out, CUVIDDECODECREATEINFO *info) {
 
 int cuvidDecodePicture(struct decoder *decoder, CUVIDPICPARAMS *picture) { return fault("pictures") ? 999 : 0; }
 
+SUCCEEDS(cuvidDecodePictureAsync)
+
+/* It converts each frame with a kernel of its own. */
 int cuvidMapVideoFrame64(struct decoder *decoder, int index, void **frame, unsigned *pitch, void *options) {
+    tcuLaunchKernel *launch = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuLaunchKernel");
+    launch((CUfunction) "ConvertNV12", 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL);
     paint(decoder->pixels, decoder->size);
     return *frame = decoder->pixels, *pitch = decoder->pitch, 0;
 }

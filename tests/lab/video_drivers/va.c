@@ -137,6 +137,8 @@ static VAStatus get_image(DRIVER, VASurfaceID id, int x, int y, unsigned width, 
     return memcpy(objects[image].data, objects[id].data, size_of(image)), VA_STATUS_SUCCESS;
 }
 
+SUCCEEDS(vaCmExtSendReqMsg)
+
 VAStatus __vaDriverInit_1_0(DRIVER) {
     start();
     struct VADriverVTable *table = driver->vtable;
@@ -147,7 +149,7 @@ VAStatus __vaDriverInit_1_0(DRIVER) {
     table->vaCreateContext = create_context, table->vaCreateBuffer = create_buffer, table->vaMapBuffer = map_buffer;
     table->vaBeginPicture = begin_picture, table->vaEndPicture = end_picture;
     table->vaQueryImageFormats = image_formats, table->vaCreateImage = create_image;
-    table->vaDeriveImage = derive_image, table->vaGetImage = get_image;
+    table->vaDeriveImage = derive_image, table->vaGetImage = get_image, table->vaCopy = succeed;
     driver->max_profiles = 40, driver->max_entrypoints = 2, driver->max_attributes = 32;
     driver->max_image_formats = driver->max_subpic_formats = driver->max_display_attributes = 1;
     driver->str_vendor = "Stand-in VA-API driver";

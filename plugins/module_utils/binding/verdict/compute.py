@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from typing import Sequence
 
-from ...model.proof import BOUND, FALLS_BACK, INCONCLUSIVE, MIXED, NOT_ON_GPU
+from ...apis.cuda import CUDA
+from ...apis.opencl import OPENCL
+from ...model.proof import BOUND, COMPUTE, FALLS_BACK, INCONCLUSIVE, MIXED, NOT_ON_GPU
 from ..runs import Run
+from . import cuda
 from .evidence import (
     ALL_HIDDEN,
+    BOTH_HIDDEN,
     DECOY,
     HIDDEN,
     LOOSE,
@@ -18,33 +23,68 @@ from .evidence import (
     Answer,
     Demands,
     Evidence,
-    counted,
     unfinished,
     unseen,
+    untraced,
 )
+from .kernels import all_work, did_instead, through, work
 
 _BE_STRICT = f"Make the program ask for a device of type GPU, and exit with an error if there is none. See {MANUAL}."
 _AUDIT = "Audit the host as the command's account, to see why it is offered no GPU."
 _LONGEST_NAME = 127
 """The tracer cuts a kernel's name there."""
 _NAMES_SHOWN = 8
-_CPU_NOISE = 1.0
-"""Seconds."""
-
-
-def work(run: Run, *, gpu: bool) -> str:
-    """Empty if there was none."""
-    return " and ".join(f"{counted(each.launches, 'kernel')} on {each.name}" for each in run.trace.computed_on(gpu=gpu))
-
-
-def _all_work(run: Run) -> str:
-    return " and ".join(filter(None, [work(run, gpu=True), work(run, gpu=False)]))
+_WORST_FIRST = (FALLS_BACK, INCONCLUSIVE, BOUND)
 
 
 def judge(evidence: Evidence, control: Run) -> Answer:
-    if work(control, gpu=True) or (control.blind and evidence.view.gpu_names):
-        return _without_the_gpu(evidence, control)
-    return _not_on_gpu(evidence, control)
+    """Each API that launched kernels on a GPU is taken away in turn."""
+    of_opencl = replace(evidence, runs={name: through(run, OPENCL) for name, run in evidence.runs.items()})
+    answers = [cuda.judge(evidence, control)] if work(through(control, CUDA), gpu=True) else []
+    if work(through(control, OPENCL), gpu=True):
+        answers.append(_without_the_gpu(of_opencl, through(control, OPENCL)))
+    if answers:
+        return _without_both(evidence, control) if _changed_api(evidence, control, answers) else _worst(answers)
+    if not (control.blind and evidence.view.gpu_names):
+        answer = _not_on_gpu(of_opencl, through(control, OPENCL))
+        return (answer.verdict == NOT_ON_GPU and cuda.unseen_use(evidence, control)) or answer
+    answer = _without_the_gpu(of_opencl, control)
+    by_cuda = cuda.unseen_use(evidence, control) if answer.fallback == "no_opencl" else None
+    return by_cuda if by_cuda and by_cuda.verdict != FALLS_BACK else answer
+
+
+def _worst(answers: Sequence[Answer]) -> Answer:
+    worst = min(answers, key=lambda each: _WORST_FIRST.index(each.verdict))
+    selections = {each.selection for each in answers}
+    return replace(
+        worst,
+        reason=" ".join(each.reason for each in answers if each.verdict == worst.verdict),
+        selection=next(each for each in (LOOSE, UNKNOWN, STRICT) if each in selections),
+    )
+
+
+def _changed_api(evidence: Evidence, control: Run, answers: Sequence[Answer]) -> bool:
+    """Whether, denied one API, it reached a GPU through the other, as hashcat does."""
+    used = {each.api for each in control.trace.computed_on(gpu=True)}
+    denied = (evidence.runs[each.telling.name] for each in answers if each.telling and each.verdict == FALLS_BACK)
+    return any(device.api not in used for run in denied for device in run.trace.computed_on(gpu=True))
+
+
+def _without_both(evidence: Evidence, control: Run) -> Answer:
+    run, when = evidence.run(BOTH_HIDDEN), "With no GPU through CUDA or OpenCL"
+    if work(run, gpu=True) or (run.failed and control.trace.cuda_for_video):
+        reason = "The command takes CUDA or OpenCL, and the two could not be taken away from its kernels alone."
+        return Answer(INCONCLUSIVE, reason, "Tell the program which of them to use.")
+    if did := did_instead(run, control) if run.failed else None:
+        reason = f"{when}, the command {did}, and then {run.ending}: it fell back, and failed."
+        return Answer(INCONCLUSIVE, reason, _BE_STRICT, selection=LOOSE, telling=run)
+    if run.failed:
+        reason = f"The command launched {all_work(control)}. It takes CUDA or OpenCL, and with neither {run.ending}."
+        return Answer(BOUND, reason)
+    if not run.succeeded:
+        return unfinished(run, when)
+    reason = f"{when}, the command {run.ending}, so its caller would not notice the loss."
+    return Answer(FALLS_BACK, reason, _BE_STRICT, "cpu_runtime" if work(run, gpu=False) else "software", LOOSE, run)
 
 
 def shortfall(run: Run, demands: Demands) -> Answer | None:
@@ -52,7 +92,7 @@ def shortfall(run: Run, demands: Demands) -> Answer | None:
     share = run.trace.gpu_share
     if share is not None and work(run, gpu=True) and share < demands.min_gpu_share:
         reason = (
-            f"The command launched {_all_work(run)}. The GPU's share of the launches or of their work items is "
+            f"The command launched {all_work(run)}. The GPU's share of the launches or of their work items is "
             f"{math.floor(share * 1000) / 10:g}%, and min_gpu_share asks for {demands.min_gpu_share * 100:g}%."
         )
         fix = "Make each part of the program select a GPU by type. If the split is meant, lower min_gpu_share."
@@ -61,7 +101,7 @@ def shortfall(run: Run, demands: Demands) -> Answer | None:
     if run.blind and (lack or (run.blind.at_work and work(run, gpu=True))):
         return unseen(
             run.blind.reason,
-            f"The command launched {_all_work(run) or 'nothing that was seen'}, and may have done more",
+            f"The command launched {all_work(run) or 'nothing that was seen'}, and may have done more",
         )
     fix = "Move the missing steps to the GPU; a profile lists those that are there. In OpenCV, that takes a UMat."
     return Answer(MIXED, lack, fix) if lack else None
@@ -69,20 +109,29 @@ def shortfall(run: Run, demands: Demands) -> Answer | None:
 
 def _lack(run: Run, demands: Demands) -> str | None:
     if run.trace.launches(gpu=True) < (demands.min_kernels or 0):
-        return f"The command launched {_all_work(run)}, and min_kernels asks for {demands.min_kernels:,} on a GPU."
+        return f"The command launched {all_work(run)}, and min_kernels asks for {demands.min_kernels:,} on a GPU."
     ran = sorted({kernel.name for device in run.trace.computed_on(gpu=True) for kernel in device.kernels})
-    missing = [name for name in demands.kernels if name[:_LONGEST_NAME] not in ran]
+    missing = [name for name in demands.kernels if not any(_is_called(name, each) for each in ran)]
     more = f" and {len(ran) - _NAMES_SHOWN} more" if len(ran) > _NAMES_SHOWN else ""
     return f"No GPU ran {', '.join(missing)}, only {', '.join(ran[:_NAMES_SHOWN])}{more}." if missing else None
 
 
+def _is_called(name: str, kernel: str) -> bool:
+    """C++ spells detect as _Z6detectPf."""
+    return kernel == name[:_LONGEST_NAME] or (kernel.startswith("_Z") and f"{len(name)}{name}" in kernel)
+
+
 def _not_on_gpu(evidence: Evidence, control: Run) -> Answer:
+    if answer := untraced(control, COMPUTE, "No kernel was seen on a GPU"):
+        return answer
     elsewhere, offered = work(control, gpu=False), control.trace.devices
     gpu_offered = any(each.type == "gpu" for each in offered)
     if elsewhere:
         fix = _BE_STRICT if gpu_offered or evidence.view.gpu_names else _AUDIT
         return Answer(NOT_ON_GPU, f"The command launched {elsewhere}, and none on a GPU.", fix, selection=LOOSE)
-    if not evidence.view.gpu_names and not gpu_offered:
+    if answer := cuda.without_a_kernel(control):
+        return answer
+    if not (evidence.view.gpu_names or gpu_offered) and (control.trace.runtimes or not evidence.view.cuda_libraries):
         reason = "The command succeeded although no runtime offers a GPU."
         return Answer(NOT_ON_GPU, reason, _AUDIT, telling=control)
     if not control.trace.runtimes:
@@ -91,8 +140,9 @@ def _not_on_gpu(evidence: Evidence, control: Run) -> Answer:
         if not (hidden.succeeded or hidden.problem) and evidence.repeated(control).succeeded:
             reason = f"The tracer saw no OpenCL, yet without the GPU runtime it {hidden.ending}."
             return Answer(INCONCLUSIVE, reason, "To go by exit codes alone, set trace to false.", telling=hidden)
-        fix = "Turn OpenCL on in the program. If it only decodes or encodes on the GPU, say so in stages."
-        return Answer(NOT_ON_GPU, "The command succeeded, and none of its processes used OpenCL.", fix, telling=control)
+        fix = "Turn OpenCL or CUDA on in the program. If it only decodes or encodes on the GPU, say so in stages."
+        reason = "The command succeeded, and none of its processes used OpenCL or asked CUDA to compute."
+        return Answer(NOT_ON_GPU, reason, fix, telling=control)
     names = ", ".join(each.name for each in offered) or "no device"
     reason = f"The command was offered {names}, and {control.ending} without a kernel."
     fix = "Give it input that makes it compute, and time to start on that." if gpu_offered else _AUDIT
@@ -109,7 +159,7 @@ def _without_the_gpu(evidence: Evidence, control: Run) -> Answer:
         return _falls_back(evidence, control, hidden)
     if not hidden.failed:
         return unfinished(hidden, "With the GPU runtime hidden")
-    did = _did_instead(hidden, control)
+    did = did_instead(hidden, control)
     if did:
         reason = f"With the GPU runtime hidden, the command {did}, and then {hidden.ending}: it fell back, and failed."
         return Answer(INCONCLUSIVE, reason, _BE_STRICT, selection=LOOSE, telling=hidden)
@@ -120,23 +170,10 @@ def _without_the_gpu(evidence: Evidence, control: Run) -> Answer:
     if decoy and decoy.succeeded:
         reason = f"Offered only CPU devices, the command {decoy.ending}: it can do without the GPU."
         return Answer(FALLS_BACK, reason, _BE_STRICT, "no_opencl", LOOSE, decoy)
-    did = f"launched {_all_work(control)}" if work(control, gpu=True) else "works"
+    did = f"launched {all_work(control)}" if work(control, gpu=True) else "works"
     return Answer(
         BOUND, f"The command {did}, and without the GPU runtime {hidden.ending}.", selection=_selection(decoy)
     )
-
-
-def _did_instead(hidden: Run, control: Run) -> str | None:
-    """The signs that a run fell back before it failed, for instance at a time limit of its own."""
-    if _leans_on_cpu(hidden) > _leans_on_cpu(control):
-        return f"launched {work(hidden, gpu=False)}" if work(hidden, gpu=False) else "took a CPU device"
-    if (hidden.cpu_seconds or 0) > 2 * (control.cpu_seconds or 0) + _CPU_NOISE:
-        return f"worked on for {hidden.cpu_seconds:.1f} s of CPU time, against {control.cpu_seconds or 0:.1f} s with it"
-    return None
-
-
-def _leans_on_cpu(run: Run) -> tuple[int, bool]:
-    return run.trace.launches(gpu=False), any(each.queues for each in run.trace.devices if each.type != "gpu")
 
 
 def _falls_back(evidence: Evidence, control: Run, hidden: Run) -> Answer:

@@ -182,7 +182,8 @@ def _described(overall: Answer, control: Run | None, answers: Mapping[str, Answe
 
 def _outline(control: Run, stage: str, answer: Answer, demands: Demands) -> Stage:
     if stage == COMPUTE:
-        api, frames = "opencl" if _attempted(control, stage) or answer.verdict == BOUND else None, None
+        busy = control.trace.computed_on(gpu=True) or control.trace.computed_on(gpu=False)
+        api, frames = busy[0].api if busy else "opencl" if answer.verdict == BOUND else None, None
     else:
         api = next((each.api for each in control.trace.engines_of(stage) if each.frames), None)
         frames = control.trace.frames(stage)

@@ -5,13 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Mapping, Sequence
 
+from ...apis.registry import APIS
 from ...model.proof import COMPUTE, INCONCLUSIVE
 from ...model.video import Video
 from ..runs import Run
 from ..view import View
 
 CONTROL, UNTRACED, CONTROL_AGAIN = "control", "untraced", "control_again"
-HIDDEN, ALL_HIDDEN, DECOY = "hidden", "all_hidden", "decoy"
+HIDDEN, ALL_HIDDEN, BOTH_HIDDEN, DECOY = "hidden", "all_hidden", "both_hidden", "decoy"
 ABILITIES = "abilities"
 """Not a run, but a question to the video drivers."""
 STRICT, LOOSE, UNKNOWN = "strict", "loose", "unknown"
@@ -76,6 +77,16 @@ def unfinished(run: Run, when: str) -> Answer:
 def unseen(reason: str, what: str) -> Answer:
     fix = "Prove the program that does the work by itself, in the foreground, or let LD_AUDIT reach it."
     return Answer(INCONCLUSIVE, f"{what}, because {reason}.", fix)
+
+
+def untraced(run: Run, stage: str, nothing: str) -> Answer | None:
+    """For a stage that was not seen on a GPU, in a run that may have done it through an API that is not traced."""
+    titles = " and ".join(api.title for api in run.trace.untraced(stage))
+    if not titles:
+        return None
+    reason = f"{nothing}. The command loaded a driver for {titles}, which the tracer does not follow."
+    known = " or ".join(api.title for api in APIS.values() if api.traced and stage in api.stages)
+    return Answer(INCONCLUSIVE, reason, f"Have it {stage} through {known}, or leave {stage} out of stages.")
 
 
 def counted(number: int, noun: str) -> str:

@@ -6,6 +6,7 @@ from typing import Iterator, Mapping
 
 from ...model.proof import BOUND, COMPUTE, DECODE, ENCODE, MIXED, NOT_ON_GPU, Remark
 from ..runs import Run
+from . import cuda
 from .evidence import DECOY, HIDDEN, Answer, Demands, Evidence, counted
 
 # Generous prices in CPU seconds, so that a program whose work is on the GPU stays well below their sum.
@@ -42,7 +43,8 @@ def _own_cpu_seconds(run: Run) -> float:
 
 def _explained(run: Run, evidence: Evidence) -> float:
     """The runs without the GPU show what the program takes to get as far as asking for one."""
-    measured = max(_own_cpu_seconds(evidence.runs[name]) for name in (HIDDEN, DECOY) if name in evidence.runs)
+    denied = (HIDDEN, DECOY, cuda.DECOY)
+    measured = max(_own_cpu_seconds(evidence.runs[name]) for name in denied if name in evidence.runs)
     prelude = min(_NOISE * measured, _LONGEST_PRELUDE + _PRELUDE_FOR_A_CORE * evidence.view.cores)
     on_devices = sum(
         _KERNEL * len(each.kernels) + _LAUNCH * each.launches + _WORK_ITEM * each.work_items

@@ -22,6 +22,7 @@ from .evidence import (
     counted,
     unfinished,
     unseen,
+    untraced,
 )
 
 _BE_STRICT = {
@@ -121,6 +122,8 @@ def _not_on_gpu(evidence: Evidence, control: Run, stage: str) -> Answer:
     trace, nothing = control.trace, f"No frame was seen to be {stage}d on a GPU"
     if control.blind:
         return unseen(control.blind.reason, nothing)
+    if answer := untraced(control, stage, nothing):
+        return answer
     if _failed(trace, stage):
         reason = f"The video driver failed to {stage} all {counted(_failed(trace, stage), 'picture')}."
         fix = "Look in the kernel's log for why the driver fails. FFmpeg needs -xerror to stop there."

@@ -20,12 +20,14 @@ def test_a_chain_without_a_copy_meets_any_budget_and_gets_the_all_clear():
     "run",
     [
         Run("profile", trace=ON_THE_GPU, blind=Blindness("it was shy")),
-        Run("profile", trace=replace(ON_THE_GPU, blind_spots=BlindSpot.CUDA_UNIFIED_COPIES)),
+        Run("profile", trace=replace(ON_THE_GPU, blind_spots=BlindSpot.CUDA_UNSEEN_COPIES)),
         Run(
             "profile",
             trace=replace(ON_THE_GPU, engines=[*ON_THE_GPU.engines, Engine("encode", "vaapi", copied=Tally(1, 9))]),
         ),
         Run("profile", trace=Trace(1)),
+        Run("profile", trace=replace(ON_THE_GPU, blind_spots=BlindSpot.VA_UNSEEN_COPIES)),
+        Run("profile", trace=replace(ON_THE_GPU, apis=["vulkan"])),
     ],
 )
 def test_what_was_not_seen_meets_no_budget_and_gets_no_all_clear(run):

@@ -11,7 +11,13 @@ from ansible_collections.gpuhost.opencl.plugins.module_utils.profile.profiler im
 from ansible_collections.gpuhost.opencl.plugins.module_utils.trace import layout, record
 
 WORD = st.sampled_from([0, 1, 1, 2, 4, 4096, 2**63, 2**64 - 1]).map(lambda number: number.to_bytes(8, "little"))
-TABLES = {"devices": layout.Device, "kernels": layout.Kernel, "boundaries": layout.Boundary, "spans": layout.Span}
+TABLES = {
+    "devices": layout.Device,
+    "kernels": layout.Kernel,
+    "boundaries": layout.Boundary,
+    "spans": layout.Span,
+    "libraries": layout.Library,
+}
 
 
 @st.composite
