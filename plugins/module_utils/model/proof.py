@@ -8,6 +8,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Mapping, Sequence
 
+from .cpu import Cpu
+
 BOUND, MIXED, FALLS_BACK, NOT_ON_GPU = "bound", "mixed", "falls_back", "not_on_gpu"
 BROKEN, INCONCLUSIVE = "broken", "inconclusive"
 VERDICTS = (BOUND, MIXED, FALLS_BACK, NOT_ON_GPU, BROKEN, INCONCLUSIVE)
@@ -77,6 +79,7 @@ class Proof:
     device: Device | None = None
     gpu_share: float | None = None
     stages: Mapping[str, Stage] = field(default_factory=dict)
+    cpu: Cpu | None = None
     evidence: str | None = None
     selection: str = "unknown"
     asked_for: Sequence[str] = ()

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Mapping, Sequence
 
+from .cpu import Cpu
+
 KINDS = UNIT, CONTAINER, POD, PROCESS = "unit", "container", "pod", "process"
 STAGES = DECODE, COMPUTE, ENCODE = "decode", "compute", "encode"
 
@@ -91,6 +93,8 @@ class Workload:
     owner: Owner = field(default_factory=Owner)
     unit_state: str | None = None
     """systemd's word for a declared unit: active, inactive, failed, not-found and so on."""
+    cpu: Cpu | None = None
+    """None unless it runs, and was watched."""
     at_rest: bool = False
     """It holds no GPU and does no work, and did not start before its GPU was there: it may be waiting for a job."""
 
