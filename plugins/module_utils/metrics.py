@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 ON_GPU_HELP = "Whether it holds a GPU, and nothing of it was seen on the CPU."
-"""The guard and the report both have this metric, and node_exporter drops one whose help differs between files."""
+CORES_HELP = "The CPU cores that it keeps busy, by stage."
+MISPLACED_HELP = "Those of its CPU cores that do work which was meant for a GPU."
+"""The guard and the report both have these metrics, and node_exporter drops one whose help differs between files."""
 _ESCAPES = {ord("\\"): "\\\\", ord('"'): '\\"', ord("\n"): "\\n"}
 
 
@@ -19,7 +21,7 @@ class Gauge:
         """Samples with the same labels are summed, since a repeated series would make Prometheus drop the file."""
         pairs = ",".join(f'{name}="{str(text).translate(_ESCAPES)}"' for name, text in labels.items())
         key = f"{{{pairs}}}" if pairs else ""
-        self._samples[key] = self._samples.get(key, 0) + value
+        self._samples[key] = round(self._samples.get(key, 0) + value, 6)
 
     def __str__(self) -> str:
         lines = [f"# HELP {self.name} {self.help}", f"# TYPE {self.name} gauge"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Sequence
 
-from ..metrics import ON_GPU_HELP, Gauge
+from ..metrics import CORES_HELP, MISPLACED_HELP, ON_GPU_HELP, Gauge
 from ..model.facts import Facts
 from ..model.finding import Finding
 from ..model.workload import NOT_KNOWN, Workload
@@ -13,12 +13,14 @@ from .decision import Decision
 
 def _workloads(workloads: Sequence[Workload], findings: Sequence[Finding]) -> list[Gauge]:
     """Processes may share a name. They are one series, which is on the GPU only if all of them are."""
-    gauges = on_gpu, states, declared, stale, load, faults = [
+    gauges = on_gpu, states, declared, stale, load, cores, misplaced, faults = [
         Gauge("opencl_workload_on_gpu", ON_GPU_HELP),
         Gauge("opencl_workload_state", "The state that it is in, as a label."),
         Gauge("opencl_workload_declared", "Whether it was named or guarded, rather than discovered."),
         Gauge("opencl_workload_stale", "Whether it still has a runtime that was since removed or replaced."),
         Gauge("opencl_workload_load_percent", "Its share of each of the GPU's engines, where the driver tells."),
+        Gauge("opencl_workload_cpu_cores", CORES_HELP),
+        Gauge("opencl_workload_misplaced_cpu_cores", MISPLACED_HELP),
         Gauge("opencl_workload_findings", "Its findings that are not waived, by code."),
     ]
     for kind, name in dict.fromkeys((each.kind, each.name) for each in workloads):
@@ -36,6 +38,10 @@ def _workloads(workloads: Sequence[Workload], findings: Sequence[Finding]) -> li
             for engine, percent in vars(each.load).items():
                 if percent is not None:
                     load.add(percent, **labels, engine=engine)
+            if each.cpu:
+                misplaced.add(each.cpu.misplaced, **labels)
+                for stage, busy in each.cpu.by_stage.items():
+                    cores.add(busy, **labels, stage=stage)
         for finding in findings:
             if finding.code.startswith("workload_") and finding.subject == name:
                 faults.add(1, **labels, code=finding.code, severity=finding.severity)

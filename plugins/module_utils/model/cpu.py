@@ -7,6 +7,7 @@ from typing import Mapping, Sequence
 
 DRIVER = "driver"
 """One more stage beside those of a pipeline: feeding a GPU, and waiting for it."""
+OTHER = "other"
 
 
 @dataclass(frozen=True)
@@ -33,3 +34,8 @@ class Cpu:
     """Such as "11 cores in OpenCV's CPU code"."""
     unknown: str | None = None
     """What could not be told, and why."""
+
+    @property
+    def by_stage(self) -> dict[str, float]:
+        """With the rest as `other`, so that they add up to `cores`."""
+        return {**self.stages, OTHER: round(max(self.cores - sum(self.stages.values()), 0), 3)}

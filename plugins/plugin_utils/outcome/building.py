@@ -96,6 +96,7 @@ def _proof(named: NamedProof, host: HostOutcome, policy: Policy) -> ProofOutcome
         stages=proof.stages,
         remarks=proof.remarks,
         scope=proof.scope,
+        cpu=proof.cpu,
     )
 
 

@@ -42,5 +42,11 @@ class Fleet:
         return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self.time))
 
     @property
+    def misplaced_cores(self) -> float | None:
+        """None if no workload was measured."""
+        measured = [cores for host in self.hosts for cores in [host.misplaced_cores] if cores is not None]
+        return round(sum(measured), 2) if measured else None
+
+    @property
     def tally(self) -> str:
         return ", ".join(f"{count} {status.replace('_', ' ')}" for status, count in self.counts.items() if count)

@@ -33,6 +33,7 @@ class Audit(Check):
     gpus_fitted: int
     gpus_working: int
     findings: Sequence[Counted]
+    misplaced_cores: float | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,9 @@ class Proved(Check):
 class Running(Check):
     on_gpu: bool
     declared: bool
+    cores: Mapping[str, float] = field(default_factory=dict)
+    """By stage. Empty if they were not measured."""
+    misplaced_cores: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -116,7 +120,7 @@ def _audit(host: HostOutcome, time: int) -> Audit | None:
         return None
     status = WARNING if host.facts.status == OK and host.facts.reboot_pending else host.facts.status
     findings = [Counted(each.code, each.severity, bool(each.waived)) for each in host.findings]
-    return Audit(time, status, len(host.facts.gpus), len(host.gpus), findings)
+    return Audit(time, status, len(host.facts.gpus), len(host.gpus), findings, host.misplaced_cores)
 
 
 def _proofs(host: HostOutcome, time: int) -> Iterator[tuple[str, Proved]]:
@@ -143,12 +147,22 @@ def _workloads(earlier: Mapping[str, Running], host: HostOutcome, time: int) -> 
         if each.status == ERROR and (each.declared or key in unseen or not sees_all)
     }
     fresh = {
-        each.key: Running(time, ERROR if each.name in failing else OK, each.on_gpu, each.declared)
+        each.key: Running(time, ERROR if each.name in failing else OK, each.on_gpu, each.declared, *_cores(host, each))
         for each in listed
         # A bystander is not on the GPU, and need not be.
         if each.on_gpu is not None and (each.declared or each.on_gpu or each.name in failing)
     }
     return {**kept, **fresh}
+
+
+def _cores(host: HostOutcome, watched: traits.Watched) -> tuple[dict[str, float], float]:
+    """Of all the workloads of its name: by stage, and misplaced."""
+    measured = [
+        each.cpu for each in host.workloads if each.cpu and (each.kind, each.name) == (watched.kind, watched.name)
+    ]
+    stages = dict.fromkeys(stage for cpu in measured for stage in cpu.by_stage)
+    by_stage = {stage: sum(cpu.by_stage.get(stage, 0) for cpu in measured) for stage in stages}
+    return by_stage, sum(cpu.misplaced for cpu in measured)
 
 
 def _benchmark(host: HostOutcome, time: int) -> Benchmark | None:

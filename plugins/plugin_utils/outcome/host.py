@@ -11,6 +11,7 @@ from typing import Mapping, Sequence
 
 from ...module_utils.model.affected import Affected
 from ...module_utils.model.benchmark import Measured
+from ...module_utils.model.cpu import Cpu
 from ...module_utils.model.facts import DeviceFacts, Facts
 from ...module_utils.model.finding import Finding
 from ...module_utils.model.profile import Boundary, Crossing
@@ -47,6 +48,7 @@ class ProofOutcome:
     stages: Mapping[str, Stage] = field(default_factory=dict)
     remarks: Sequence[Remark] = ()
     scope: str = ""
+    cpu: Cpu | None = None
 
     @property
     def chain(self) -> str:
@@ -121,6 +123,20 @@ class HostOutcome:
     @property
     def workloads(self) -> Sequence[Workload]:
         return self.facts.workloads if self.facts else ()
+
+    @property
+    def misplaced_cores(self) -> float | None:
+        """Those that its workloads spend on work which was meant for a GPU. None if no workload was measured.
+
+        A proof's do not count, since it has ended. Processes that were declared in two ways count once.
+        """
+        measured = [(each.cpu.misplaced, each.pids) for each in self.workloads if each.cpu]
+        counted: set[int] = set()
+        total = 0.0
+        for cores, pids in sorted(measured, key=lambda each: -each[0]):
+            total += cores if counted.isdisjoint(pids) else 0
+            counted.update(pids)
+        return round(total, 2) if measured else None
 
     @property
     def gpus(self) -> list[DeviceFacts]:

@@ -15,7 +15,7 @@ from ..outcome.fleet import Fleet
 from ..outcome.host import OK, HostOutcome
 from ..outcome.invocation import is_to_provision
 from ..report.publishing import Published
-from . import benchmark_lines, views, wrapping
+from . import benchmark_lines, cpu_lines, views, wrapping
 
 Block = Tuple[str, List[str]]
 """A tone, which decides the colour, and lines."""
@@ -126,6 +126,7 @@ class _Brief:
         yield from self._common(_restarts, WARNING)
         yield from self._common(_running, "", most=4)
         yield from self._common(_proved, OK)
+        yield from self._on_the_cpu()
         yield from self._figures()
         yield from self._causes()
         yield from self._common(_open_ends, WARNING)
@@ -156,6 +157,30 @@ class _Brief:
             yield self._prose(f"{line} ({where})" if where else line, tone)
         if most and len(groups) > most:
             yield self._prose(f"... and {len(groups) - most} more like these; {self._see}.", tone)
+
+    def _on_the_cpu(self) -> Iterator[Block]:
+        """Loads differ from host to host, so the busiest stands for all. Stages that were chosen so share one line."""
+        groups: dict[tuple[str, bool], list[tuple[cpu_lines.Line, str]]] = {}
+        found = [(line, host.name) for host in self._fleet.hosts for line in cpu_lines.of(host)]
+        for line, host in sorted(found, key=lambda each: (-each[0].cpu.misplaced, -each[0].cpu.cores)):
+            groups.setdefault((line.name, bool(line.cpu.misplaced)), []).append((line, host))
+        misplaced = [self._busiest(group) for (_name, wrong), group in groups.items() if wrong]
+        chosen = [self._busiest(group) for (_name, wrong), group in groups.items() if not wrong]
+        yield from (self._prose(line, WARNING) for line in misplaced[:_NAMED])
+        if len(misplaced) > _NAMED:
+            yield self._prose(f"... and {len(misplaced) - _NAMED} more like these; {self._see}.", WARNING)
+        if self._fleet.misplaced_cores and (len(misplaced) > 1 or len(self._fleet.hosts) > 1):
+            where = self._on(sorted(host.name for host in self._fleet.hosts if host.misplaced_cores))
+            total = cpu_lines.cores(self._fleet.misplaced_cores)
+            yield self._prose(f"Spent on work that was meant for a GPU: {total}{where}.", WARNING)
+        if chosen:
+            more = f"; and {len(chosen) - 1} more" if len(chosen) > 1 else ""
+            yield self._prose(chosen[0] + more)
+
+    def _busiest(self, group: Sequence[tuple[cpu_lines.Line, str]]) -> str:
+        (line, host), others = group[0], len({host for _line, host in group}) - 1
+        where = self._on([host]).strip() + (f", the busiest of {others + 1} hosts" if others else "")
+        return f"{line.name}: {line.text}" + (f" ({where})" if where else "")
 
     def _figures(self) -> Iterator[Block]:
         hosts = [host for host in self._fleet.hosts if host.benchmark or host.profiles]

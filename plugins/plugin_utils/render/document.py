@@ -29,6 +29,7 @@ def render(fleet: Fleet) -> Iterator[str]:
         "playbook": fleet.playbook,
         "baseline": fleet.baseline,
         "counts": fleet.counts,
+        "misplaced_cores": fleet.misplaced_cores,
         "causes": codec.dump(fleet.causes),
     }
     yield json.dumps(head, indent=1)[:-2] + ',\n "hosts": ['

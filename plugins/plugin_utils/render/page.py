@@ -10,7 +10,7 @@ import jinja2
 from ...module_utils.profile import figures
 from ..outcome import points
 from ..outcome.fleet import Fleet
-from . import plot, views
+from . import cpu_lines, plot, views
 
 ROWS_AT_ONCE = 200
 """A browser takes seconds to lay out thousands."""
@@ -24,7 +24,7 @@ def render(fleet: Fleet) -> Iterator[str]:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(size=figures.size, standing=views.standing)
+    environment.filters.update(size=figures.size, standing=views.standing, cores=cpu_lines.cores)
     environment.globals.update(plot=plot, claims=points.CLAIMS)
     template = environment.get_template("report.html.j2")
     return template.generate(report=fleet, views=views.Views.of(fleet), at_once=ROWS_AT_ONCE)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...module_utils.metrics import ON_GPU_HELP, Gauge
+from ...module_utils.metrics import CORES_HELP, MISPLACED_HELP, ON_GPU_HELP, Gauge
 from ..outcome.history import History, HostHistory
 from ..outcome.host import ERROR, STATUSES, UNREACHABLE
 
@@ -15,7 +15,10 @@ _HELP = {
     "opencl_host_gpus_fitted": "GPUs on the PCI bus.",
     "opencl_host_gpus_working": "GPUs that programs are offered, and that compute correctly.",
     "opencl_host_proofs_failed": "Proofs of this name that failed.",
+    "opencl_host_misplaced_cpu_cores": "The CPU cores that its workloads spend on work which was meant for a GPU.",
     "opencl_workload_on_gpu": ON_GPU_HELP,
+    "opencl_workload_cpu_cores": CORES_HELP,
+    "opencl_workload_misplaced_cpu_cores": MISPLACED_HELP,
     "opencl_host_upload_bytes_per_second": "The best rate of pinned copies to the device.",
     "opencl_host_drift_changes": "Differences from the baseline.",
 }
@@ -38,6 +41,8 @@ def _add_host(gauges: dict[str, Gauge], name: str, host: HostHistory) -> None:
     if host.audit:
         gauges["opencl_host_gpus_fitted"].add(host.audit.gpus_fitted, host=name)
         gauges["opencl_host_gpus_working"].add(host.audit.gpus_working, host=name)
+        if host.audit.misplaced_cores is not None:
+            gauges["opencl_host_misplaced_cpu_cores"].add(host.audit.misplaced_cores, host=name)
         for each in host.audit.findings:
             labels = {"code": each.code, "severity": each.severity, "waived": str(each.waived).lower()}
             gauges["opencl_host_findings"].add(1, host=name, **labels)
@@ -45,7 +50,12 @@ def _add_host(gauges: dict[str, Gauge], name: str, host: HostHistory) -> None:
         gauges["opencl_host_proofs_failed"].add(own.failed, host=name, proof=proof)
     for key, running in host.workloads.items():
         kind, _slash, workload = key.partition("/")
-        gauges["opencl_workload_on_gpu"].add(running.on_gpu, host=name, kind=kind, name=workload)
+        labels = {"host": name, "kind": kind, "name": workload}
+        gauges["opencl_workload_on_gpu"].add(running.on_gpu, **labels)
+        for stage, cores in running.cores.items():
+            gauges["opencl_workload_cpu_cores"].add(cores, **labels, stage=stage)
+        if running.cores:
+            gauges["opencl_workload_misplaced_cpu_cores"].add(running.misplaced_cores, **labels)
     for rate in host.benchmark.rates if host.benchmark else ():
         labels = {"device": rate.device, "model": rate.model}
         gauges["opencl_host_upload_bytes_per_second"].add(rate.bytes_per_second, host=name, **labels)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import zip_longest
 from typing import Iterator, Mapping, Sequence
 
+from ...module_utils.model.cpu import Cpu
 from ...module_utils.model.facts import Facts
 from ...module_utils.model.finding import Finding
 from ...module_utils.model.video import Video
@@ -12,7 +13,7 @@ from ...module_utils.model.workload import Workload
 from ...module_utils.text import printable
 from ..outcome.host import OF_HOST, Answer, HostOutcome, ProofOutcome
 from ..outcome.points import CLAIMS
-from . import benchmark_lines
+from . import benchmark_lines, cpu_lines
 
 
 def lines(host: HostOutcome, last_lines: Sequence[Sequence[str]] = ()) -> list[str]:
@@ -24,10 +25,15 @@ def _video(video: Video) -> str:
     return f"Video: {video.pci_address} ({video.api}) decodes {', '.join(video.decode) or 'nothing'}{encodes}"
 
 
-def _workload(workload: Workload) -> str:
+def _workload(workload: Workload) -> Iterator[str]:
     loads = [f"{stage} {percent:.0f}%" for stage, percent in vars(workload.load).items() if percent is not None]
     details = ", ".join([*["declared"] * workload.declared, *["stale"] * workload.stale, *workload.gpus, *loads])
-    return f"Workload: {workload.label} is {workload.state}" + (f" ({details})" if details else "")
+    yield f"Workload: {workload.label} is {workload.state}" + (f" ({details})" if details else "")
+    yield from _cpu(workload.cpu)
+
+
+def _cpu(cpu: Cpu | None) -> list[str]:
+    return [f"    CPU: {cpu_lines.by_stage(cpu)}"] if cpu else []
 
 
 class _Summary:
@@ -49,6 +55,7 @@ class _Summary:
         yield from self._points({point: host.proofs[0].points[point] for point in OF_HOST}) if host.proofs else ()
         for proof, printed in zip_longest(host.proofs, last_lines):
             yield from self._proof(proof, printed or ())
+        yield from (f"On the CPU: {line.name}: {line.text}" for line in cpu_lines.of(host))
         yield from dict.fromkeys(proof.scope for proof in host.proofs if proof.scope)
         for profile in host.profiles:
             said = filter(None, [profile.error, profile.way, *profile.advice])
@@ -68,7 +75,7 @@ class _Summary:
                 yield f"Device: {device.name} ({', '.join(filter(None, details))})"
         yield from [] if facts.devices else ["Device: none"]
         yield from (_video(each) for each in facts.video if each.api)
-        yield from map(_workload, facts.workloads)
+        yield from (line for each in facts.workloads for line in _workload(each))
         standing = {finding.code for finding in facts.findings if not finding.waived}
         for finding in facts.findings:
             yield from self._finding(finding, finding.cause in standing)
@@ -90,6 +97,7 @@ class _Summary:
         verdict = proof.verdict.replace("not_run", "not run") + (f" on {proof.device}" if proof.device else "")
         yield f"{'Proof' if proof.passed else 'FAILED proof'} of {proof.name}: {verdict}. {proof.reason}"
         yield from [f"    Stages: {proof.chain}"] if proof.chain else []
+        yield from _cpu(proof.cpu)
         yield from (f"    | {line}" for line in last_lines)
         yield from self._fix(proof.fix)
         for remark in proof.remarks:

@@ -24,6 +24,7 @@ class WorkloadRow:
     name: str
     declared: bool
     states: Sequence[View]
+    misplaced_cores: float
 
 
 def standing(workload: Workload) -> tuple[str, str]:
@@ -40,6 +41,7 @@ def standing(workload: Workload) -> tuple[str, str]:
 _MARKS: Mapping[str, tuple[str, Callable[[HostOutcome], object]]] = {
     "changed": ("changed since the baseline", lambda host: host.drift),
     "odd": ("unlike their peers", lambda host: host.outliers),
+    "misplaced": ("with work on the CPU that was meant for a GPU", lambda host: host.misplaced_cores),
     "waived": ("with a waived finding", lambda host: any(finding.waived for finding in host.findings)),
 }
 
@@ -70,19 +72,22 @@ class Views:
 
 
 def _workload_rows(fleet: Fleet) -> Iterator[WorkloadRow]:
-    """Those in trouble first, then the declared ones."""
+    """Those in trouble first, the most costly ahead, then the declared ones."""
     found: dict[tuple[str, str], dict[tuple[str, str], dict[str, None]]] = {}
     declared = set()
+    misplaced: dict[tuple[str, str], float] = {}
     for host in fleet.hosts:
         for workload in host.workloads:
             key = workload.kind, workload.name
             found.setdefault(key, {}).setdefault(standing(workload), {})[host.name] = None
             declared.update([key] if workload.declared else [])
+            misplaced[key] = misplaced.get(key, 0) + (workload.cpu.misplaced if workload.cpu else 0)
     rows = [
         WorkloadRow(
             *key,
             key in declared,
             [View(f"{'/'.join(key)}/{state}", state, list(hosts), tone) for (state, tone), hosts in states.items()],
+            misplaced[key],
         )
         for key, states in found.items()
     ]
@@ -90,6 +95,7 @@ def _workload_rows(fleet: Fleet) -> Iterator[WorkloadRow]:
         rows,
         key=lambda row: (
             all(each.tone == "ok" for each in row.states),
+            -row.misplaced_cores,
             not row.declared,
             row.kind == PROCESS,
             row.name,

@@ -2,6 +2,7 @@
 
 from ansible_collections.gpuhost.opencl.plugins.module_utils.guard import exported
 from ansible_collections.gpuhost.opencl.plugins.module_utils.guard.decision import Decision
+from ansible_collections.gpuhost.opencl.plugins.module_utils.model.cpu import Cpu
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.facts import Facts
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.finding import Finding
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.workload import Load, Workload
@@ -28,4 +29,14 @@ def test_a_load_that_is_not_known_and_a_waived_finding_have_no_sample():
     assert [line for line in lines if line.startswith(("load", "findings"))] == [
         r'load_percent{kind="unit",name="a\"\n",engine="compute"} 40',
         r'findings{kind="unit",name="a\"\n",code="workload_stale",severity=""} 1',
+    ]
+
+
+def test_the_cores_of_processes_of_one_name_add_up_by_stage():
+    busy = Workload("process", "a", "on_cpu", cpu=Cpu(1.3, stages={"compute": 1.1, "driver": 0.1}, misplaced=1.1))
+    assert [line for line in samples(busy, busy, busy, Workload("unit", "b", "unknown")) if "cores" in line] == [
+        'cpu_cores{kind="process",name="a",stage="compute"} 3.3',
+        'cpu_cores{kind="process",name="a",stage="driver"} 0.3',
+        'cpu_cores{kind="process",name="a",stage="other"} 0.3',
+        'misplaced_cpu_cores{kind="process",name="a"} 3.3',
     ]
