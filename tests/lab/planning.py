@@ -11,7 +11,7 @@ from ansible_collections.gpuhost.opencl.plugins.module_utils.judge.rule import C
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model import snapshot as model
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.plan import Plan
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.settings import ChangeSettings
-from ansible_collections.gpuhost.opencl.plugins.module_utils.packages import backends
+from ansible_collections.gpuhost.opencl.plugins.module_utils.packages import managers
 from ansible_collections.gpuhost.opencl.plugins.module_utils.packages.transaction import Effects
 
 VENDORS, LIB = model.VENDORS_FOLDER, "/usr/lib/x86_64-linux-gnu"
@@ -115,7 +115,7 @@ class MadeUpHost:
             configuration=self.configuration,
             settings=ChangeSettings(**settings),
             dry_run=dry_run,
-            manager=backends.manager(self.system),
+            manager=managers.of(self.system),
             simulator=archive or Archive(),
             planned_device_works=lambda case: any(map(case.usable_from, case.plan.vendors)),
             stranded=lambda _leaving, _plan: self.stranded,

@@ -7,7 +7,7 @@ import os
 from ..model.affected import Affected
 from ..model.plan import Plan
 from ..observe import workloads
-from ..packages.interface import PackageManager
+from ..packages.changing import PackageManager
 from .impact import Impact, losing, waiting_for_gpu
 
 

@@ -11,8 +11,7 @@ from ..model.config_file import ConfigFile
 from ..model.plan import Plan
 from ..model.settings import ChangeSettings
 from ..model.snapshot import Gpu, Runtime, Snapshot
-from ..packages.drivers import DriverPackages
-from ..packages.interface import PackageManager
+from ..packages.changing import DriverPackages, PackageManager
 from ..packages.transaction import Effects, Request, Simulator, Unreachable
 from ..vendors.registry import VENDORS
 from .configuration import Configuration

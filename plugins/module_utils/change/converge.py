@@ -14,8 +14,8 @@ from ..model.plan import Plan
 from ..model.settings import ChangeSettings
 from ..model.workload import Declaration
 from ..observe import distribution, machine
-from ..packages import backends
-from ..packages.interface import PackageManager
+from ..packages import managers
+from ..packages.changing import PackageManager
 from ..system import atomic
 from ..vendors import planning
 from . import aftermath, bystanders, configuration, dependents, followups, guard_files, journal, leftovers, trial
@@ -49,7 +49,7 @@ class Convergence:
             self._executor.take(list(leftovers.plan_removal()))
             self._undo()
             return
-        manager = backends.manager(distribution.observe())
+        manager = managers.of(distribution.observe())
         finished = self._finish_interrupted_run(manager, requested.get("runtime", ()))
         self._executor.take(list(leftovers.plan_removal()))
         plan = partial(self._plan, manager, requested, finished if self.dry_run else ())

@@ -10,7 +10,7 @@ from ..judge.rule import Case
 from ..model.affected import Affected
 from ..model.snapshot import VENDORS_FOLDER
 from ..model.workload import MIXED, NO_GPU, ON_CPU, Workload
-from ..packages.interface import PackageManager
+from ..packages.changing import PackageManager
 from .steps import ChangeFile, ChangePackages, MakeReadable, RepairAfterInstalling, Step
 
 

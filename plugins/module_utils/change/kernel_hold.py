@@ -6,7 +6,7 @@ import json
 from typing import Sequence
 
 from ..model.settings import ChangeSettings
-from ..packages.drivers import DriverPackages
+from ..packages.changing import DriverPackages
 from ..system import atomic, files
 
 _RECORD = "/var/lib/gpuhost-opencl/kernel-hold.json"

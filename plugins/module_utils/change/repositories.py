@@ -9,7 +9,7 @@ from typing import Iterator
 from ..errors import Refusal
 from ..packages import credentials, openpgp
 from ..packages.credentials import Login
-from ..packages.interface import Repository
+from ..packages.repository import Repository
 from ..packages.transaction import Unreachable
 from ..text import with_urls_masked
 from . import by_hand

@@ -8,7 +8,7 @@ from typing import Iterable
 
 from ..errors import Refusal
 from ..model.snapshot import LOADER_NAMES, VENDORS_FOLDER, Icd, Snapshot
-from ..packages import backends
+from ..packages import databases
 from ..packages.interface import PackageDatabase
 from ..vendors.registry import VENDORS
 
@@ -28,7 +28,7 @@ def is_command(fix: str) -> bool:
 
 def packages(host: Snapshot) -> PackageDatabase:
     """For the names of the host's packages."""
-    return backends.database(host.system)
+    return databases.of(host.system)
 
 
 def _with_packages(host: Snapshot, verb: str, names: Iterable[str]) -> str:

@@ -7,7 +7,7 @@ from typing import Mapping, Sequence
 
 from ..model import versions
 from ..model.snapshot import LOADER_NAMES, Program, Snapshot, Unchecked
-from ..packages import backends
+from ..packages import databases
 from . import (
     development,
     distribution,
@@ -50,8 +50,8 @@ def survey(vantage: Vantage, program_names: Sequence[str] = ()) -> Snapshot:
         icds=[replace(icd, vendor=runtimes.vendor_of(icd.entry, icd.library)) for icd in icds],
         runtimes=runtimes.observe(icds, linker),
         overrides=overrides.observe(environment, linker, libraries, set_in),
-        packages=backends.database(system).known(),
-        packages_by_hand=backends.database(system).why_by_hand(),
+        packages=databases.of(system).known(),
+        packages_by_hand=databases.of(system).why_by_hand(),
         unchecked=unchecked,
     )
     return _with_owners(snapshot)
@@ -64,7 +64,7 @@ def observe(environment: Mapping[str, str], timeout: float = PROBE_TIMEOUT, comp
 
 def _with_owners(snapshot: Snapshot) -> Snapshot:
     paths = [loader.path for loader in snapshot.loaders] + [runtime.library for runtime in snapshot.runtimes]
-    owner = backends.database(snapshot.system).owners([*paths, *(icd.file for icd in snapshot.icds if icd.file)])
+    owner = databases.of(snapshot.system).owners([*paths, *(icd.file for icd in snapshot.icds if icd.file)])
 
     def version(path: str) -> str | None:
         package = snapshot.package(owner.get(path))

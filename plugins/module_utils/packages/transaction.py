@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import time
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Collection, Mapping, Protocol, Sequence
+from typing import Callable, Collection, Mapping, Protocol, Sequence, TypeVar
 
 from ..errors import Refusal
 from ..model.config_file import ConfigFile
+from ..model.settings import ChangeSettings
 from .credentials import Login
+
+T = TypeVar("T")
+_PAUSE = 0.5
 
 
 @dataclass(frozen=True)
@@ -66,25 +72,55 @@ class Locked(Refusal):
     """Another program holds a lock of the package manager's."""
 
 
-class Simulator(Protocol):
+def once_unlocked(attempt: Callable[[], T], settings: ChangeSettings) -> T:
+    """Try again for as long as it raises Locked, within the time limit."""
+    deadline = time.monotonic() + float(settings.lock_timeout)
+    while True:
+        try:
+            return attempt()
+        except Locked as locked:
+            if time.monotonic() >= deadline:
+                raise Locked(
+                    f"Another program has kept the packages locked for more than {settings.lock_timeout} s ({locked}). "
+                    "Run this again when it has ended, or raise opencl_lock_timeout."
+                ) from None
+        time.sleep(_PAUSE)
+
+
+class Simulator(ABC):
     """Answers questions, and changes nothing on the host."""
 
-    def stage(self, file: ConfigFile) -> None:
-        """From now on, answer as if this file had been written, or removed."""
+    def __init__(self) -> None:
+        self._answers: dict[str, Effects] = {}
+        """To be cleared when a staged file or new package lists outdate them."""
 
     def simulate(self, request: Request) -> Effects:
         """Raises Refusal if the request cannot be met."""
+        if repr(request) not in self._answers:
+            self._answers[repr(request)] = self._answer(request)
+        return self._answers[repr(request)]
 
-    def brings_runtime(self, effects: Effects) -> bool:
-        """Whether it installs a package that satisfies applications that ask for any OpenCL runtime."""
+    @abstractmethod
+    def _answer(self, request: Request) -> Effects: ...
 
+    @abstractmethod
+    def stage(self, file: ConfigFile) -> None:
+        """From now on, answer as if this file had been written, or removed."""
+
+    @abstractmethod
     def names_starting(self, prefix: str) -> Sequence[str] | None:
         """Of the packages on offer; None if the lists cannot be fetched."""
 
+    @abstractmethod
     def fetch(self, url: str, login: Login | None) -> bytes: ...
+
+    def brings_runtime(self, effects: Effects) -> bool:
+        """Whether it installs a package that satisfies applications that ask for any OpenCL runtime."""
+        return False
 
     def obstacle(self, own: Collection[str]) -> str | None:
         """Unfinished work on other packages than these, which any transaction would run, and how to settle it."""
+        return None
 
 
 class Installer(Protocol):

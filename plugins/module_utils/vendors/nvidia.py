@@ -54,6 +54,16 @@ def generation(gpu: Gpu) -> Generation:
     return next(each for each in _GENERATIONS if number >= each.first_id)
 
 
+def usual_branch(gpus: Sequence[Gpu]) -> int:
+    """The default one, or the last that still drives all of these."""
+    return min([DEFAULT_BRANCH, *filter(None, (generation(gpu).last_branch for gpu in gpus))])
+
+
+def module_kinds(gpus: Sequence[Gpu]) -> list[str]:
+    """The kinds of kernel module that drive all of these, best first."""
+    return [kind for kind in ("open", "proprietary") if all(kind in generation(gpu).modules for gpu in gpus)]
+
+
 def first_branch_for_cuda(version: str | None) -> int:
     major = next(iter(versions.parse(version)), 0)
     return max((branch for cuda, branch in _FIRST_BRANCH_FOR_CUDA.items() if cuda <= major), default=0)
@@ -78,10 +88,10 @@ def _misfit(gpu: Gpu, snapshot: Snapshot) -> Misfit | None:
     return Misfit(
         f"it is {card.name}, which needs a driver branch {limit}, and {installed} is installed",
         {
-            "opencl_runtime_nvidia_branch": str(card.last_branch or DEFAULT_BRANCH),
+            "opencl_runtime_nvidia_branch": str(usual_branch([gpu])),
             "opencl_runtime_nvidia_downgrade": "true",
         },
-        dead_end=None if (card.last_branch or DEFAULT_BRANCH) >= OLDEST_PACKAGED_BRANCH else _TOO_OLD,
+        dead_end=None if usual_branch([gpu]) >= OLDEST_PACKAGED_BRANCH else _TOO_OLD,
         reboot=True,
     )
 

@@ -7,7 +7,7 @@ from itertools import islice
 from ...errors import Refusal
 from ...judge import fixes
 from ...model.snapshot import System
-from ...packages.drivers import DriverPackages
+from ...packages.changing import DriverPackages
 from ..context import PlanningContext
 from ..steps import ChangePackages
 

@@ -8,7 +8,7 @@ from ...errors import Refusal
 from ...judge.hardware import outdated_card
 from ...model import versions
 from ...model.config_file import ConfigFile
-from ...packages.drivers import NvidiaDriver
+from ...packages.changing import NvidiaDriver
 from ...packages.transaction import Effects, Request
 from ...vendors import nvidia
 from ..context import PlanningContext
@@ -77,9 +77,7 @@ def _choose_branch(context: PlanningContext) -> int:
     }
     if len(pinned) > 1:
         raise Refusal("opencl_runtime_nvidia_version is not of the branch in opencl_runtime_nvidia_branch.")
-    branch = (
-        int(pinned.pop()) if pinned else min([nvidia.DEFAULT_BRANCH, *(c.last_branch for c in cards if c.last_branch)])
-    )
+    branch = int(pinned.pop()) if pinned else nvidia.usual_branch(context.case.fitted("nvidia"))
     if not pinned and branch < nvidia.OLDEST_PACKAGED_BRANCH:
         raise Refusal(
             f"The NVIDIA GPU is {' and '.join(sorted({card.name for card in cards if card.last_branch == branch}))}, "
@@ -93,7 +91,7 @@ def _choose_branch(context: PlanningContext) -> int:
 def _choose_driver(context: PlanningContext, branch: int) -> NvidiaDriver:
     settings = context.settings
     cards = [nvidia.generation(gpu) for gpu in context.case.fitted("nvidia")]
-    kinds = [kind for kind in ("open", "proprietary") if all(kind in card.modules for card in cards)]
+    kinds = nvidia.module_kinds(context.case.fitted("nvidia"))
     asked = settings.runtime_nvidia_module
     if not kinds or asked not in ("auto", *kinds):
         raise Refusal(f"The {asked} kernel module cannot drive {' and '.join(sorted({card.name for card in cards}))}.")

@@ -9,7 +9,7 @@ from ...judge import fixes
 from ...judge.hardware import toolkit_off_path
 from ...model import versions
 from ...model.config_file import ConfigFile
-from ...packages.interface import cuda_toolkit, cuda_toolkit_version
+from ...packages.changing import cuda_toolkit, cuda_toolkit_version
 from ...vendors import nvidia
 from ..context import PlanningContext
 from ..loader import prefer_loader

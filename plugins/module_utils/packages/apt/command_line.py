@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import re
-import time
 from pathlib import Path
 from typing import Collection
 
 from ...model.settings import ChangeSettings
-from ...system import atomic, commands, files
+from ...system import atomic, commands, files, locks
 from ...text import MASK, with_urls_masked
 from .. import credentials
-from ..transaction import Effects, Locked, Request
+from ..transaction import Effects, Locked, Request, once_unlocked
 from . import dpkg, stand_in
 from .files import login_entry
 
@@ -27,7 +26,7 @@ _OPTIONS = (
 # Nothing may ask a question, and Ubuntu's needrestart may not restart services.
 _QUIET = {"DEBIAN_FRONTEND": "noninteractive", "APT_LISTCHANGES_FRONTEND": "none", "NEEDRESTART_SUSPEND": "1"}
 _LOCKED = re.compile(r"^E: Could not get lock |^dpkg: error: .* lock", re.MULTILINE)
-_PAUSE = 0.5
+_LOCKS = ("/var/lib/dpkg/lock-frontend", "/var/lib/dpkg/lock")
 
 
 def parse_simulation(printed: str) -> Effects:
@@ -50,7 +49,7 @@ class AptCommandLine:
         self.options = list(_OPTIONS)
         self.lists_are_fresh = False
         self.refresh_errors: list[str] = []
-        self._patience = float(settings.lock_timeout)
+        self._settings = settings
         self._logins = b""
         proxy, login = credentials.split(settings.proxy, "opencl_proxy")
         self._environment = {**_QUIET, **(dict.fromkeys(("http_proxy", "https_proxy"), proxy) if proxy else {})}
@@ -66,19 +65,16 @@ class AptCommandLine:
 
     def run_waiting(self, *argv: str) -> str:
         """apt has a time limit of its own only for dpkg's locks, and not for those of its lists and archives."""
-        deadline = time.monotonic() + self._patience
-        while True:
+
+        def attempt() -> str:
             try:
                 return commands.run(*argv, environment=self._environment)
             except commands.CommandFailed as failure:
-                if not _LOCKED.search(failure.output):
-                    raise commands.CommandFailed(argv, _shown(failure.output)) from None
-                if time.monotonic() >= deadline:
-                    raise Locked(f"{self._out_of_patience()} {failure.output}") from None
-            time.sleep(_PAUSE)
+                if _LOCKED.search(failure.output):
+                    raise Locked(failure.output) from None
+                raise commands.CommandFailed(argv, _shown(failure.output)) from None
 
-    def _out_of_patience(self) -> str:
-        return f"Another program kept apt locked for more than {self._patience:g} s, which is opencl_lock_timeout."
+        return once_unlocked(attempt, self._settings)
 
     def run(self, program: str, *arguments: str) -> str:
         return self.run_waiting(program, *self.options, *arguments)
@@ -115,15 +111,19 @@ class AptCommandLine:
 
     def obstacle(self, own: Collection[str]) -> str | None:
         """apt configures every package that waits for it. One that another apt is still working on is waited for."""
-        deadline = time.monotonic() + self._patience
-        while True:
-            others = [each.spec for each in dpkg.known() if each.unfinished and each.spec not in own]
-            if not others and (own or not dpkg.has_open_journal()):
-                return None
-            if not dpkg.is_locked():
-                left = f"{', '.join(others)} unfinished" if others else "dpkg interrupted"
-                return f"another operation left {left}. Settle that first, with `sudo dpkg --configure --pending`"
-            while dpkg.is_locked():
-                if time.monotonic() >= deadline:
-                    raise Locked(self._out_of_patience())
-                time.sleep(_PAUSE)
+
+        def at_rest() -> str | None:
+            left = _left_unfinished(own)
+            for path in filter(locks.is_held, _LOCKS):
+                raise Locked(f"{path} is held")
+            return left
+
+        left = _left_unfinished(own) and once_unlocked(at_rest, self._settings)
+        return left and f"another operation left {left}. Settle that first, with `sudo dpkg --configure --pending`"
+
+
+def _left_unfinished(own: Collection[str]) -> str | None:
+    others = [each.spec for each in dpkg.known() if each.unfinished and each.spec not in own]
+    if others:
+        return f"{', '.join(others)} unfinished"
+    return "dpkg interrupted" if not own and dpkg.has_open_journal() else None

@@ -7,7 +7,7 @@ import re
 from typing import Iterable
 
 from ...model.snapshot import Package
-from ...system import commands, locks
+from ...system import commands
 from ..interface import spellings
 
 _FIELDS = ("Package", "Architecture", "Version", "source:Package", "db:Status-Status", "Provides", "db:Status-Want")
@@ -17,7 +17,6 @@ _STATUSES = {
     "half-installed": "incomplete",
     "config-files": "removed",
 }
-_LOCKS = ("/var/lib/dpkg/lock-frontend", "/var/lib/dpkg/lock")
 
 
 def parse_list(printed: str) -> list[Package]:
@@ -63,7 +62,3 @@ def files_of(names: Iterable[str]) -> list[str]:
 def has_open_journal() -> bool:
     """dpkg is at work, or was killed at it."""
     return bool(glob.glob("/var/lib/dpkg/updates/[0-9]*"))
-
-
-def is_locked() -> bool:
-    return any(map(locks.is_held, _LOCKS))

@@ -1,15 +1,108 @@
-"""What kernel drivers need on Debian and Ubuntu."""
+"""Which packages make a kernel driver on Debian and Ubuntu, and what keeps it at its version."""
 
 from __future__ import annotations
 
 import re
-from typing import Sequence
+from dataclasses import dataclass
+from typing import Mapping, Sequence
 
+from ...model.config_file import ConfigFile, Files
 from ...model.settings import ChangeSettings
 from ...model.snapshot import Snapshot, System
-from ..drivers import NvidiaDriverPackages
+from ...vendors.nvidia import DEFAULT_BRANCH
+from ..changing import NvidiaDriver, NvidiaDriverPackages
+from . import components, nvidia, prebuilt
 from . import files as apt_files
-from . import prebuilt
+from .transactions import AptInstaller
+
+_PINNED = "nvidia-* libnvidia-* libcuda* cuda-drivers* libnvcuvid* libnvoptix* libxnvctrl* *-nvidia *-nvidia-*"
+_RUNTIME = re.compile(r"libnvidia-compute|nvidia(-tesla(-\d+)?)?-opencl-icd")
+_FIRST_UNNUMBERED = 590
+_DEBIAN_COMPONENTS = ("contrib", "non-free", "non-free-firmware")
+
+
+def _ubuntu_driver(wanted: NvidiaDriver, from_nvidia: bool, server: bool, headless: bool) -> list[str]:
+    kind = "-open" if wanted.open else ""
+    if from_nvidia and wanted.branch >= _FIRST_UNNUMBERED:
+        parts = [
+            "libnvidia-compute",
+            f"nvidia-dkms{kind}",
+            "libnvidia-encode",
+            "libnvidia-decode",
+            "nvidia-persistenced",
+        ]
+        return parts if headless else ["nvidia-open" if wanted.open else "cuda-drivers"]
+    series = f"{wanted.branch}{'-server' if server and not from_nvidia else ''}"
+    if not headless:
+        return [f"cuda-drivers-{series}" if from_nvidia and not wanted.open else f"nvidia-driver-{series}{kind}"]
+    extras = ("nvidia-utils", "libnvidia-encode", "libnvidia-decode")
+    return [f"nvidia-headless-{series}{kind}", *(f"{name}-{series}" for name in extras)]
+
+
+def _debian_driver(wanted: NvidiaDriver, from_nvidia: bool, headless: bool) -> list[str]:
+    stem = "nvidia-tesla-470" if wanted.branch == 470 and not from_nvidia else "nvidia"
+    open_module = "nvidia-kernel-open-dkms" if from_nvidia else "nvidia-open-kernel-dkms"
+    return [
+        f"{stem}-opencl-icd",
+        open_module if wanted.open else f"{stem}-kernel-dkms",
+        "nvidia-driver-cuda" if from_nvidia else f"{stem}-smi",
+        *nvidia.debian_video(stem),
+        "nvidia-persistenced",
+        *([] if headless else [f"{stem}-driver"]),
+    ]
+
+
+@dataclass(frozen=True)
+class AptNvidia:
+    ubuntu: bool
+
+    def driver(self, wanted: NvidiaDriver, settings: ChangeSettings) -> Sequence[str]:
+        from_nvidia, headless = settings.runtime_nvidia_repository, settings.runtime_nvidia_headless
+        if self.ubuntu:
+            return _ubuntu_driver(wanted, from_nvidia, settings.runtime_nvidia_server, headless)
+        return _debian_driver(wanted, from_nvidia, headless)
+
+    def user_space(self, host: Snapshot, settings: ChangeSettings) -> Sequence[str]:
+        if not self.ubuntu or nvidia.ubuntu_series(host):
+            return nvidia.runtime(host)
+        number = settings.runtime_nvidia_branch or DEFAULT_BRANCH
+        return [f"libnvidia-compute-{number}{'-server' if settings.runtime_nvidia_server else ''}"]
+
+    def closed_components(self, host: Snapshot, files: Files) -> tuple[Sequence[str], ConfigFile]:
+        return components.closed(() if self.ubuntu else _DEBIAN_COMPONENTS, host.system.codename, files)
+
+    def prefers_open_module(self, settings: ChangeSettings) -> bool:
+        return self.ubuntu or settings.runtime_nvidia_repository
+
+    def is_driver_part(self, name: str) -> bool:
+        return nvidia.is_driver_part(name)
+
+    def is_runtime(self, name: str) -> bool:
+        return bool(_RUNTIME.match(name))
+
+    def fabric_manager(self, branch: int) -> Sequence[str]:
+        return [f"nvidia-fabricmanager-{branch}", "nvidia-fabricmanager"]
+
+    def is_named_for(self, name: str, branch: int | None) -> bool:
+        return bool(re.search(rf"-{branch}\b", name))
+
+    def module_kind(self, name: str) -> str | None:
+        return nvidia.module_kind(name)
+
+    def version_choice(self, prefix: str | None) -> ConfigFile:
+        """apt takes only candidates for dependencies, so the whole set is pinned; over 1000, it may also go back."""
+        return apt_files.preference("nvidia", apt_files.pin(_PINNED, f"version {prefix}*", 1001) if prefix else prefix)
+
+    def source_choice(self, avoid_vendor: bool) -> ConfigFile:
+        pin = apt_files.pin(_PINNED, "release o=NVIDIA", 99)
+        return apt_files.preference("nvidia-origin", pin if avoid_vendor else None)
+
+    def rival_sources(self, files: Files) -> Mapping[str, str]:
+        return {
+            path: "the graphics-drivers PPA"
+            for path, text in apt_files.entries(files)
+            if "/graphics-drivers/ppa" in text and "graphics-drivers" in path
+        }
 
 
 class AptDrivers:
@@ -39,11 +132,7 @@ class AptDrivers:
         return [f"linux-headers-{each}" for each in dict.fromkeys([flavour and flavour[1], usual]) if each]
 
     def hold(self, names: Sequence[str], settings: ChangeSettings) -> None:
-        from .transactions import AptInstaller  # Not at the top, where each audit would pay for compiling it.
-
         AptInstaller(settings).mark("hold", names)
 
     def release(self, names: Sequence[str], settings: ChangeSettings) -> None:
-        from .transactions import AptInstaller
-
         AptInstaller(settings).mark("unhold", names)

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from ...model.config_file import MANAGED, ConfigFile, Files
 from ..credentials import Login
-from ..interface import Repository
+from ..repository import Repository
 
 SOURCES, PREFERENCES, KEYRINGS = "/etc/apt/sources.list.d", "/etc/apt/preferences.d", "/etc/apt/keyrings"
 LOGINS = "/etc/apt/auth.conf.d"

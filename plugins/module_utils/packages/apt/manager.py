@@ -1,40 +1,23 @@
-"""The package manager of Debian and Ubuntu, and the names of their packages."""
+"""The package manager of Debian and Ubuntu."""
 
 from __future__ import annotations
 
-import re
-from typing import Collection, Iterable, Mapping, Sequence
+from typing import Mapping, Sequence
 
-from ...errors import Refusal
-from ...model import versions
 from ...model.config_file import ConfigFile, Files
 from ...model.settings import ChangeSettings
-from ...model.snapshot import Package, Snapshot, System
+from ...model.snapshot import Package, System
 from ...vendors.intel_ids import BEIGNET, CURRENT, LEGACY
-from ...vendors.nvidia import library_version
+from ..changing import PackageManager
 from ..credentials import Login
-from ..interface import PackageManager, Repository
+from ..repository import Repository
 from ..transaction import Installer, Simulator
-from . import dpkg, nvidia, prebuilt, repositories, stand_in, video
+from . import dpkg, repositories, stand_in
 from . import files as apt_files
-from .drivers import AptDrivers
+from .database import RUNTIMES, AptDatabase
+from .drivers import AptDrivers, AptNvidia
+from .transactions import AptInstaller, AptSimulator
 
-_COMMANDS = {
-    "install": "apt-get install --no-install-recommends",
-    "reinstall": "apt-get install --reinstall",
-    "remove": "apt-get purge",
-    "hold": "apt-mark hold",
-    "release": "apt-mark unhold",
-}
-_RUNTIMES = {
-    "intel": "intel-opencl-icd",
-    "amd": "rocm-opencl-icd",
-    "mesa": "mesa-opencl-icd",
-    "pocl": "pocl-opencl-icd",
-}
-# Source packages of which every binary package belongs to the runtime.
-_WHOLE_SOURCES = {"pocl": "pocl"}
-_WITHOUT_ROCM = {("debian", "12"), ("ubuntu", "20.04"), ("ubuntu", "22.04"), ("ubuntu", "24.04")}
 # Ubuntu and Intel each have their own name for the legacy package.
 _INTEL_RUNTIMES = {
     "intel-opencl-icd": CURRENT,
@@ -44,12 +27,9 @@ _INTEL_RUNTIMES = {
 }
 
 
-class Apt(PackageManager):
+class Apt(AptDatabase, PackageManager):
     name = "apt"
     configuration = apt_files.SOURCE_PATTERNS
-    loader = "ocl-icd-libopencl1"
-    loader_development = "ocl-icd-opencl-dev"
-    linking = ("gcc", "libc6-dev")
     tools = ("clinfo",)
     stand_in = stand_in.STAND_IN
     intel_runtimes: Mapping[str, str] = _INTEL_RUNTIMES
@@ -57,85 +37,8 @@ class Apt(PackageManager):
 
     def __init__(self, system: System) -> None:
         super().__init__(system)
-        self.nvidia = names = nvidia.AptNvidia(ubuntu=system.distribution == "ubuntu")
+        self.nvidia = names = AptNvidia(ubuntu=system.distribution == "ubuntu")
         self.drivers = AptDrivers(system, names)
-
-    def known(self) -> list[Package]:
-        return dpkg.known()
-
-    def owners(self, paths: Iterable[str]) -> dict[str, str]:
-        return dpkg.owners(paths)
-
-    def command(self, verb: str) -> Sequence[str]:
-        return _COMMANDS[verb].split()
-
-    def driver_steps(self, maker: str, host: Snapshot, branch: int | None = None) -> None:
-        return None
-
-    @property
-    def loader_folder(self) -> str:
-        return f"/usr/lib/{self.system.architecture}-linux-gnu"
-
-    def provider(self, soname: str, host: Snapshot) -> str:
-        """Debian's policy names a library's package after it. Ubuntu has all of NVIDIA's in the runtime's."""
-        if soname.startswith("libnvidia-") and self.system.distribution == "ubuntu":
-            owners = (runtime.package for runtime in host.runtimes_of("nvidia") if runtime.package)
-            return next(owners, f"libnvidia-compute-{(host.machine.nvidia_module or '').partition('.')[0]}")
-        stem, _so, number = soname.lower().replace("_", "-").partition(".so.")
-        return stem if "." in number else f"{stem}{'-' if stem[-1:].isdigit() else ''}{number}"
-
-    def runtime(self, vendor: str, host: Snapshot) -> Sequence[str]:
-        release = self.system.distribution, self.system.release
-        if vendor == "amd" and release in _WITHOUT_ROCM:
-            raise Refusal(
-                f"{release[0].title()} {release[1]} does not package AMD's runtime. "
-                "Provision with opencl_runtime_amd_repository=true, or with opencl_vendors=mesa."
-            )
-        if vendor == "intel" and release == ("debian", "13"):
-            raise Refusal(
-                "Debian 13 does not package Intel's runtime. "
-                "Plan mesa, or add a repository that has it and name the package in opencl_runtime_packages."
-            )
-        return nvidia.runtime(host) if vendor == "nvidia" else [_RUNTIMES[vendor]]
-
-    def video_driver(self, maker: str, host: Snapshot, encode: bool = False) -> Sequence[str]:
-        return video.driver(maker, host, encode)
-
-    def firmware(self, maker: str, host: Snapshot) -> str:
-        if host.system.distribution != "debian":
-            return "linux-firmware"
-        intel = "firmware-misc-nonfree" if host.system.release in ("11", "12") else "firmware-intel-graphics"
-        return "firmware-amd-graphics" if maker == "amd" else intel
-
-    def kernel_headers(self, kernel: str) -> str:
-        return f"linux-headers-{kernel}"
-
-    def nvidia_driver(self, host: Snapshot) -> list[Package]:
-        version = library_version(host)
-        alike = (each for each in host.installed if versions.upstream(each.version) == version)
-        return [each for each in alike if self.nvidia.is_driver_part(each.name)]
-
-    def builds_nvidia_module(self, name: str) -> bool:
-        return bool(self.nvidia.module_kind(name)) and not prebuilt.is_module(name)
-
-    def prebuilt_nvidia_module(self, host: Snapshot, kernel: str) -> Sequence[str]:
-        return prebuilt.modules_for((each.name for each in host.installed), kernel)
-
-    def kernel_updates_tied_to_nvidia(self, installed: Collection[str]) -> Sequence[str]:
-        only_prebuilt = any(map(prebuilt.is_module, installed)) and not any(map(self.builds_nvidia_module, installed))
-        return prebuilt.kernel_updates(installed) if only_prebuilt else []
-
-    def more_kernel_modules(self) -> Sequence[str]:
-        return [f"linux-modules-extra-{self.system.kernel}"] if self.system.distribution == "ubuntu" else []
-
-    def has_reduced_intel_video(self, host: Snapshot) -> bool:
-        return host.has_package(video.INTEL_FREE)
-
-    def is_fabric_manager(self, name: str) -> bool:
-        return bool(re.fullmatch(r"nvidia-fabricmanager(-\d+)?", name))
-
-    def whole_runtime(self, vendor: str, host: Snapshot) -> list[str]:
-        return [package.spec for package in host.packages if package.source == _WHOLE_SOURCES.get(vendor)]
 
     def is_other_loader(self, package: Package) -> bool:
         return bool({"libopencl1", "opencl-dev"}.intersection(package.provides)) and package.source != "ocl-icd"
@@ -144,7 +47,7 @@ class Apt(PackageManager):
         return stand_in.ANY_RUNTIME in package.provides
 
     def ban(self, vendor: str, banned: bool, files: Files) -> ConfigFile:
-        return apt_files.preference(vendor, apt_files.pin(_RUNTIMES[vendor], "version *", -1) if banned else None)
+        return apt_files.preference(vendor, apt_files.pin(RUNTIMES[vendor], "version *", -1) if banned else None)
 
     def rocm_choice(self) -> ConfigFile:
         """Over 1000, so that an older version can replace a newer one. The distribution uses the same names."""
@@ -173,11 +76,7 @@ class Apt(PackageManager):
         return dpkg.has_open_journal()
 
     def simulator(self, scratch: str, settings: ChangeSettings, assume_finished: bool) -> Simulator:
-        from .transactions import AptSimulator  # Not at the top, where each audit would pay for compiling it.
-
         return AptSimulator(scratch, settings, assume_finished)
 
     def installer(self, settings: ChangeSettings) -> Installer:
-        from .transactions import AptInstaller
-
         return AptInstaller(settings)

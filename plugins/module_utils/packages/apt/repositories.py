@@ -6,8 +6,7 @@ from dataclasses import replace
 
 from ...model import versions
 from ...model.snapshot import System
-from ..interface import Repository
-from ..vendor_sites import INTEL_KEY_URL, amd_folder, at_amd, at_nvidia
+from ..repository import INTEL_KEY_URL, Repository, amd_folder, at_amd, at_nvidia
 
 _NVIDIA_USUAL_KEY = "3bf863cc.pub", "EB693B3035CD5710E231E123A4B469963BF863CC"
 _NVIDIA_NEWER_KEYS = {

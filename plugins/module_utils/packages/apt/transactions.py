@@ -15,22 +15,22 @@ from ...model.config_file import ConfigFile
 from ...model.settings import ChangeSettings
 from ...system import commands, files
 from ..credentials import Login
-from ..transaction import Effects, Request, Unreachable
+from ..transaction import Effects, Request, Simulator, Unreachable
 from . import dpkg
 from .command_line import AptCommandLine
 from .files import KEYRINGS, LOGINS, PREFERENCES, SOURCES, login_entry
 from .stand_in import ANY_RUNTIME
 
 
-class AptSimulator:
+class AptSimulator(Simulator):
     """Keeps all that apt writes, and each staged file, in the scratch folder."""
 
     def __init__(self, scratch: str, settings: ChangeSettings, assume_finished: bool) -> None:
+        super().__init__()
         self._apt = AptCommandLine(scratch, settings)
         self._apt.options += ["-oAPT::Sandbox::User=root", f"-oDir::Cache={scratch}"]
         self._scratch = self._apt.scratch
         self._flags = ["--fix-broken"] if assume_finished else []
-        self._answers: dict[str, Effects] = {}
         self._must_refresh = False
         self._has_caches = False
 
@@ -56,11 +56,6 @@ class AptSimulator:
         else:
             moved = folder == SOURCES and os.path.isdir(staged_keys)
             (copy / name).write_bytes(file.content.replace(KEYRINGS.encode(), staged_keys) if moved else file.content)
-
-    def simulate(self, request: Request) -> Effects:
-        if repr(request) not in self._answers:
-            self._answers[repr(request)] = self._answer(request)
-        return self._answers[repr(request)]
 
     def _answer(self, request: Request) -> Effects:
         self._borrow_caches()

@@ -8,9 +8,9 @@ from ...errors import Refusal
 from ...model.config_file import ConfigFile, matching_lines
 from .files import sections, unquoted
 
-SETTINGS = "/etc/dnf/dnf.conf"
+DNF_CONF = "/etc/dnf/dnf.conf"
 _KEYS = ("excludepkgs", "exclude")
-_AS_IT_IS = ConfigFile(SETTINGS, None, own_lines="(?!)")
+_NO_CHANGE = ConfigFile(DNF_CONF, None, own_lines="(?!)")
 
 
 def _names(value: str) -> list[str]:
@@ -39,9 +39,9 @@ def _change(content: bytes, old: str | None, new: str | None) -> ConfigFile:
     pattern = rf"({'|'.join(re.escape(line) for line in (old, new) if line)})\s*$"
     if len(matching_lines(content, pattern)) > bool(old):
         change = f"make it `{new}`" if new else "remove it"
-        raise Refusal(f"{SETTINGS} has the line `{old or new}` outside [main] too. Under [main], {change} by hand.")
+        raise Refusal(f"{DNF_CONF} has the line `{old or new}` outside [main] too. Under [main], {change} by hand.")
     return ConfigFile(
-        SETTINGS, new.encode(errors="surrogateescape") if new else None, own_lines=pattern, heading="[main]"
+        DNF_CONF, new.encode(errors="surrogateescape") if new else None, own_lines=pattern, heading="[main]"
     )
 
 
@@ -49,7 +49,7 @@ def setting(name: str, excluded: bool, content: bytes) -> ConfigFile:
     """A second line with one key would cancel the first, so a list that is there gains or loses the name."""
     main, lines = sections(content).get("main", {}), _deciding_lines(content)
     if excluded == any(name in _names(main.get(key, "")) for key in _KEYS):
-        return _AS_IT_IS
+        return _NO_CHANGE
     if excluded and not lines:
         return _change(content, None, f"{_KEYS[0]}={name}")
     if excluded:
@@ -62,4 +62,4 @@ def setting(name: str, excluded: bool, content: bytes) -> ConfigFile:
             rest = re.sub(rf"[\s,]+{name}(?![^\s,])|^{name}([\s,]+|$)", "", listed)
             continued = "\n" in main.get(key, "")
             return _change(content, line, f"{key}={rest}" if rest or continued else None)
-    raise Refusal(f"{SETTINGS} excludes {name}. Take it out of that list by hand.")
+    raise Refusal(f"{DNF_CONF} excludes {name}. Take it out of that list by hand.")

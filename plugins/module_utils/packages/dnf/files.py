@@ -11,15 +11,19 @@ from ...model.snapshot import System
 from ...vendors.releases import major
 from .. import openpgp
 from ..credentials import Login
-from ..interface import Repository
-from .nvidia import DRIVER_PATTERNS
+from ..repository import Repository
 
 SOURCES, KEYS = "/etc/yum.repos.d", "/etc/pki/rpm-gpg"
 PATTERNS = (f"{SOURCES}/*.repo",)
 OURS = "gpuhost-opencl-"
+_DRIVER_PATTERNS = (
+    "nvidia-driver* nvidia-kmod* kmod-nvidia* nvidia-open* cuda-drivers* dnf-plugin-nvidia nvidia-modprobe "
+    "nvidia-persistenced nvidia-settings nvidia-xconfig nvidia-libXNVCtrl* nvidia-fabric* libnvidia-cfg libnvidia-fbc "
+    "libnvidia-gpucomp libnvidia-ml libnvidia-nscq*"
+)
 _EXTRA_SETTINGS = {
     # No upgrade may replace a working driver with this repository's. Its libraries are taken without a module's stream.
-    "nvidia": {"excludepkgs": DRIVER_PATTERNS, "module_hotfixes": "1"},
+    "nvidia": {"excludepkgs": _DRIVER_PATTERNS, "module_hotfixes": "1"},
     "amd": {"priority": "50"},  # As AMD sets it: EPEL has older packages of the same names.
 }
 

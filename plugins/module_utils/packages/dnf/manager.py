@@ -1,4 +1,4 @@
-"""The package manager of Enterprise Linux, Amazon Linux and Fedora, and the names of their packages."""
+"""The package manager of Enterprise Linux, Amazon Linux and Fedora."""
 
 from __future__ import annotations
 
@@ -12,30 +12,44 @@ from ...model.snapshot import Package, Snapshot, System
 from ...vendors.intel_ids import CURRENT
 from ...vendors.releases import ENTERPRISE_LINUX
 from .. import rpm
+from ..changing import PackageManager
 from ..credentials import Login
-from ..interface import PackageManager, Repository
+from ..repository import Repository
 from ..transaction import Installer, Simulator
-from . import exclusion, nvidia, program, repositories, steps
+from . import exclusion, repositories
 from . import files as dnf_files
+from .database import DnfDatabase, nvidia_runtime
+from .transactions import UNDER_WAY, DnfInstaller, DnfSimulator
 
-# Left to itself, dnf removes a package's unused dependencies with it, and the loader may be one.
-_COMMANDS = {
-    "install": "dnf install",
-    "reinstall": "dnf reinstall",
-    "remove": "dnf remove --noautoremove",
-}
-_IMAGE_COMMANDS = {"install": "rpm-ostree install", "remove": "rpm-ostree uninstall"}
 _EQUIVALENTS = {
     "intel-media-driver": ("intel-media", "libva-intel-media-driver"),
     "mesa-va-drivers-freeworld": ("mesa-va-drivers",),
 }
 """RPM Fusion's names, which have every codec, and then Intel's and the distribution's."""
 _INTEL_RUNTIMES = {"intel-opencl": CURRENT}
+# NVIDIA's driver, after the spec files in NVIDIA's repositories and in RPM Fusion.
+_DRIVER = re.compile(r"(?!.*(container|docker|firmware|nvidia-release))(.*nvidia|cuda-drivers)")
+_KERNEL_MODULE = re.compile(r"a?kmod-nvidia|nvidia(-open)?-kmod$")
+_LIBRARIES = re.compile(r"(nvidia-driver|xorg-x11-drv-nvidia(-\d+xx)?)-cuda-libs")
 
 
-class Dnf(rpm.Rpm, PackageManager):
+class DnfNvidia:
+    def user_space(self, host: Snapshot, settings: ChangeSettings) -> Sequence[str]:
+        return nvidia_runtime(host)
+
+    def is_driver_part(self, name: str) -> bool:
+        return bool(_DRIVER.match(name))
+
+    def is_runtime(self, name: str) -> bool:
+        return bool(_LIBRARIES.fullmatch(name))
+
+    def module_kind(self, name: str) -> str | None:
+        return ("open" if "-open" in name else "proprietary") if _KERNEL_MODULE.match(name) else None
+
+
+class Dnf(DnfDatabase, PackageManager):
     name = "dnf"
-    configuration = (exclusion.SETTINGS, *dnf_files.PATTERNS)
+    configuration = (exclusion.DNF_CONF, *dnf_files.PATTERNS)
     tools = ()  # Only EPEL has clinfo.
     stand_in = None
     drivers = None
@@ -44,30 +58,8 @@ class Dnf(rpm.Rpm, PackageManager):
 
     def __init__(self, system: System) -> None:
         super().__init__(system)
-        self.nvidia = nvidia.DnfNvidia()
+        self.nvidia = DnfNvidia()
         self.has_epel = system.distribution in ENTERPRISE_LINUX
-
-    def command(self, verb: str) -> Sequence[str]:
-        return (_IMAGE_COMMANDS if self.system.image_based else _COMMANDS).get(verb, "").split()
-
-    def swap_command(self, old: str, new: str) -> Sequence[str]:
-        if self.system.image_based:
-            return ["rpm-ostree", "override", "remove", old, "--install", new]
-        return ["dnf", "swap", old, new]
-
-    def why_by_hand(self) -> str:
-        if self.system.image_based:
-            return "this system's packages come with its image"
-        return "" if program.interpreter() else "provisioning changes packages only with dnf 4, which this host lacks"
-
-    def driver_steps(self, maker: str, host: Snapshot, branch: int | None = None) -> str:
-        return steps.for_driver(maker, host, branch) or super().driver_steps(maker, host, branch)
-
-    def runtime(self, vendor: str, host: Snapshot) -> Sequence[str]:
-        return nvidia.runtime(host) if vendor == "nvidia" else super().runtime(vendor, host)
-
-    def video_driver(self, maker: str, host: Snapshot, encode: bool = False) -> Sequence[str]:
-        return [nvidia.libraries(host)] if maker == "nvidia" else super().video_driver(maker, host)
 
     def equivalents(self, name: str) -> Sequence[str]:
         return [name, *_EQUIVALENTS.get(name, ())]
@@ -79,7 +71,7 @@ class Dnf(rpm.Rpm, PackageManager):
         return False
 
     def ban(self, vendor: str, banned: bool, files: Files) -> ConfigFile:
-        return exclusion.setting(vendor, banned, files.get(exclusion.SETTINGS, b""))
+        return exclusion.setting(vendor, banned, files.get(exclusion.DNF_CONF, b""))
 
     def usual_repository(self, name: str, version: str = "") -> Repository:
         return repositories.usual(name, self.system, version)
@@ -100,14 +92,10 @@ class Dnf(rpm.Rpm, PackageManager):
         return re.findall(r"^/.*", rpm.query("--list", "--", *names), re.MULTILINE)
 
     def was_interrupted(self) -> bool:
-        return os.path.exists(program.UNDER_WAY)
+        return os.path.exists(UNDER_WAY)
 
     def simulator(self, scratch: str, settings: ChangeSettings, assume_finished: bool) -> Simulator:
-        from .transactions import DnfSimulator  # Not at the top, where each audit would pay for compiling it.
-
         return DnfSimulator(scratch, settings, self.system)
 
     def installer(self, settings: ChangeSettings) -> Installer:
-        from .transactions import DnfInstaller
-
         return DnfInstaller(settings, self.system)

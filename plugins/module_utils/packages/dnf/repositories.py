@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from ...model.snapshot import System
 from ...vendors.releases import ENTERPRISE_LINUX, major
-from ..interface import Repository
-from ..vendor_sites import INTEL_KEY_URL, amd_folder, at_amd, at_nvidia
+from ..repository import INTEL_KEY_URL, Repository, amd_folder, at_amd, at_nvidia
 
 _UNKNOWN = Repository("", "", "")
 _NVIDIA_KEYS = {

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import json
-import time
 from pathlib import Path
 from typing import Any
 
@@ -13,62 +12,72 @@ from ...model.settings import ChangeSettings
 from ...model.snapshot import System
 from ...system import atomic, commands, locks
 from ...text import with_urls_masked
-from ...vendors.releases import major
+from ...vendors.releases import ENTERPRISE_LINUX, major
 from .. import credentials
-from ..transaction import Locked, Unreachable
-from . import program, steps, worker
+from ..transaction import Locked, Unreachable, once_unlocked
+from . import repositories, worker
+from .database import interpreter
 from .files import OURS
 
-_SETTINGS = {"install_weak_deps": False, "clean_requirements_on_remove": False, "best": True, "exit_on_lock": True}
-_PAUSE = 0.5
+_CONF = {"install_weak_deps": False, "clean_requirements_on_remove": False, "best": True, "exit_on_lock": True}
 _TAIL = 1500
+_EPEL = "set opencl_runtime_epel_repository=true"
+_DEPENDENCIES = f"Vendors' packages often need EPEL and CRB: enable CRB, and {_EPEL}."
+_VENDOR_OF = {"nvidia-driver": "nvidia", "cuda-": "nvidia", "intel-": "intel", "rocm-": "amd"}
 
 
 def _shown(text: str) -> str:
     return " ".join(with_urls_masked(text).split())[:_TAIL]
 
 
+def _where_to_get(name: str, system: System) -> str:
+    """For a package that none of the host's repositories has."""
+    vendor = next((vendor for start, vendor in _VENDOR_OF.items() if name.startswith(start)), None)
+    if vendor and repositories.usual(vendor, system, "").url:
+        return f"Its vendor's repository has it: set opencl_runtime_{vendor}_repository=true."
+    if system.distribution in ENTERPRISE_LINUX and name == "ocl-icd-devel":
+        return "Enable the CRB repository, which has it."
+    if system.distribution in ENTERPRISE_LINUX and name != "ocl-icd":
+        return f"EPEL may have it: {_EPEL}. Or add a repository that does."
+    return "Add a repository that has it."
+
+
 class Session:
     def __init__(self, scratch: str, settings: ChangeSettings, system: System) -> None:
         self.scratch = Path(scratch)
-        self.settings: dict[str, object] = dict(_SETTINGS)
+        self.conf: dict[str, object] = dict(_CONF)
         """Of dnf.conf, over what the host has there."""
         self.staged: dict[str, str] = {}
         """For a path of dnf's configuration, the one that stands in for it."""
-        self._system, self._patience = system, float(settings.lock_timeout)
+        self._system, self._settings = system, settings
         proxy, login = credentials.split(settings.proxy, "opencl_proxy")
         if proxy:
-            self.settings["proxy"] = proxy
+            self.conf["proxy"] = proxy
         if login:
-            self.settings.update(proxy_username=login.user, proxy_password=login.password)
+            self.conf.update(proxy_username=login.user, proxy_password=login.password)
 
     def ask(self, action: str, **job: object) -> dict[str, Any]:
-        answer = self._run({"action": action, **job})
+        return once_unlocked(lambda: self._attempt({"action": action, **job}), self._settings)
+
+    def change(self, action: str, **job: object) -> None:
+        """dnf would wait for ever for its own locks, and not at all for rpm's."""
+        rpm_lock = (commands.ask("rpm", "--eval", "%{_rpmlock_path}") or "").strip()
+        once_unlocked(lambda: self._attempt({"action": action, **job}, rpm_lock), self._settings)
+
+    def _attempt(self, job: dict[str, object], lock: str = "") -> dict[str, Any]:
+        if locks.is_held(lock):
+            raise Locked(f"{lock} is held")
+        answer = self._run(job)
         if "problem" in answer:
             raise self._refusal(answer["problem"], _shown(answer["details"]))
         return answer
 
-    def ask_waiting(self, action: str, **job: object) -> None:
-        """For a job that changes the host. dnf would wait for ever for its own locks, and not at all for rpm's."""
-        deadline = time.monotonic() + self._patience
-        rpm_lock = (commands.ask("rpm", "--eval", "%{_rpmlock_path}") or "").strip()
-        while True:
-            try:
-                if locks.is_held(rpm_lock):
-                    raise self._refusal("locked", f"{rpm_lock} is held")
-                self.ask(action, **job)
-                return
-            except Locked:
-                if time.monotonic() > deadline:
-                    raise
-            time.sleep(_PAUSE)
-
     def _run(self, job: dict[str, object]) -> dict[str, Any]:
         """The job is in a private file, so that a password is in no argument and no variable."""
-        python, script, path = program.interpreter(), self.scratch / "worker.py", self.scratch / "job"
+        python, script, path = interpreter(), self.scratch / "worker.py", self.scratch / "job"
         if not python:
             return {"problem": "unreachable", "details": "this host has no dnf 4"}
-        common = {"settings": self.settings, "staged": self.staged, "ours": OURS, "release": major(self._system)}
+        common = {"settings": self.conf, "staged": self.staged, "ours": OURS, "release": major(self._system)}
         script.write_text(inspect.getsource(worker))
         atomic.write(str(path), json.dumps({**common, **job}).encode(), 0o600)
         try:
@@ -80,15 +89,12 @@ class Session:
 
     def _refusal(self, kind: str, details: str) -> Refusal:
         if kind == "locked":
-            return Locked(
-                f"Another program has kept the packages locked for more than {self._patience:g} s ({details}). "
-                "Run this again when it has ended, or raise opencl_lock_timeout."
-            )
+            return Locked(details)
         if kind == "unreachable":
             return Unreachable(f"dnf could not download what it needs: {details}")
-        hint = steps.for_missing_dependency(self._system) if "nothing provides" in details else ""
+        hint = _DEPENDENCIES if "nothing provides" in details and self._system.distribution in ENTERPRISE_LINUX else ""
         wording = {
-            "missing": f"No repository of this host has {details}. {steps.for_missing(details, self._system)}",
+            "missing": f"No repository of this host has {details}. {_where_to_get(details, self._system)}",
             "misspelt": f"Capitals count in a package's name: {details}.",
             "hidden": f"dnf hides {details}: an exclusion, a version lock or a module's stream keeps it out.",
             "signature": f"A package has a bad signature, so nothing was installed. {details}.",

@@ -18,12 +18,13 @@ from ...model.snapshot import System
 from ...system import atomic, files
 from ..credentials import Login
 from ..rpm import Rpm
-from ..transaction import Effects, Request, Unreachable
-from .exclusion import SETTINGS
+from ..transaction import Effects, Request, Simulator, Unreachable
+from .exclusion import DNF_CONF
 from .files import SOURCES
-from .program import UNDER_WAY
 from .session import Session
 
+UNDER_WAY = "/var/lib/gpuhost-opencl/owed/transaction.json"
+"""Exists while a transaction of ours runs, and after one was killed."""
 _STATE = {"cachedir": "/var/cache/dnf", "persistdir": "/var/lib/dnf"}
 _KERNEL = re.compile(r"a?kmod-(?!libs|devel)|.*-(kmod|dkms)$|kernel[\d.]*(-core|-modules.*)?$")
 
@@ -37,14 +38,14 @@ def _job(request: Request) -> dict[str, object]:
     return {name: getattr(request, name) for name in fields}
 
 
-class DnfSimulator:
+class DnfSimulator(Simulator):
     """Keeps all that dnf writes, and each staged file, in the scratch folder."""
 
     def __init__(self, scratch: str, settings: ChangeSettings, system: System) -> None:
+        super().__init__()
         self._session = Session(scratch, settings, system)
         self._scratch = self._session.scratch
-        self._session.settings.update({name: str(self._scratch / name) for name in _STATE}, logdir=scratch)
-        self._answers: dict[str, Effects] = {}
+        self._session.conf.update({name: str(self._scratch / name) for name in _STATE}, logdir=scratch)
         self._lists_are_fresh = False
 
     def stage(self, file: ConfigFile) -> None:
@@ -52,9 +53,9 @@ class DnfSimulator:
         if folder == SOURCES:
             copy = self._borrow(SOURCES, "sources") / name
             self._session.staged[SOURCES] = str(copy.parent)
-        elif file.path == SETTINGS:
+        elif file.path == DNF_CONF:
             copy = self._scratch / name
-            self._session.staged[SETTINGS] = str(copy)
+            self._session.staged[DNF_CONF] = str(copy)
         else:
             return
         content = file.applied_to(files.read_bytes(str(copy) if copy.exists() else file.path))
@@ -82,10 +83,8 @@ class DnfSimulator:
         self._lists_are_fresh = self._lists_are_fresh or online
         return answer
 
-    def simulate(self, request: Request) -> Effects:
-        if repr(request) not in self._answers:
-            self._answers[repr(request)] = Effects(**self._ask("simulate", bool(request.install), **_job(request)))
-        effects = self._answers[repr(request)]
+    def _answer(self, request: Request) -> Effects:
+        effects = Effects(**self._ask("simulate", bool(request.install), **_job(request)))
         drivers = [name for name in effects.names if _KERNEL.match(name)]
         if drivers:
             raise Refusal(
@@ -93,9 +92,6 @@ class DnfSimulator:
                 "drivers alone on this system. Update the driver as its vendor says, reboot, and run this again."
             )
         return effects
-
-    def brings_runtime(self, effects: Effects) -> bool:
-        return False
 
     def names_starting(self, prefix: str) -> Sequence[str] | None:
         try:
@@ -107,9 +103,6 @@ class DnfSimulator:
         given = {"username": login.user, "password": login.password} if login else {}
         return bytes.fromhex(self._ask("fetch", False, url=url, login=given)["content"])
 
-    def obstacle(self, own: Collection[str]) -> None:
-        """A transaction of dnf's never takes up another's unfinished work."""
-
 
 class DnfInstaller:
     def __init__(self, settings: ChangeSettings, system: System) -> None:
@@ -118,7 +111,7 @@ class DnfInstaller:
     def _ask(self, action: str, **job: object) -> None:
         os.makedirs(os.path.dirname(UNDER_WAY), exist_ok=True)
         with tempfile.TemporaryDirectory(prefix="gpuhost-opencl-") as scratch:
-            Session(scratch, self._settings, self._system).ask_waiting(action, refresh=True, under_way=UNDER_WAY, **job)
+            Session(scratch, self._settings, self._system).change(action, refresh=True, under_way=UNDER_WAY, **job)
 
     def commit(self, request: Request, approved: Effects) -> None:
         limits = {"may_install": approved.installed, "may_remove": approved.removed}

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from ansible_collections.gpuhost.opencl.plugins.module_utils.errors import Refusal
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.config_file import matching_lines, replace_lines
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.snapshot import Machine, System
-from ansible_collections.gpuhost.opencl.plugins.module_utils.packages import backends, openpgp, rpm
+from ansible_collections.gpuhost.opencl.plugins.module_utils.packages import databases, managers, openpgp, rpm
 from ansible_collections.gpuhost.opencl.plugins.module_utils.packages.dnf import exclusion, files
 from lab.planning import H100, Archive, MadeUpHost, card, package
 
@@ -43,12 +43,12 @@ def host(system=ROCKY, **fields):
 )
 def test_which_releases_are_provisioned(distribution, release, supported):
     system = replace(ROCKY, distribution=distribution, release=release)
-    assert backends.database(system).loader == "ocl-icd"
+    assert databases.of(system).loader == "ocl-icd"
     if supported:
-        assert backends.manager(system).name == "dnf"
+        assert managers.of(system).name == "dnf"
     else:
         with pytest.raises(Refusal, match="not supported"):
-            backends.manager(system)
+            managers.of(system)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from ansible_collections.gpuhost.opencl.plugins.module_utils.errors import Refus
 from ansible_collections.gpuhost.opencl.plugins.module_utils.judge.rule import Case
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.plan import Plan
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.workload import Library, Workload
-from ansible_collections.gpuhost.opencl.plugins.module_utils.packages import backends
+from ansible_collections.gpuhost.opencl.plugins.module_utils.packages import managers
 from lab.planning import H100, HEALTHY, LIB, UBUNTU, Archive, MadeUpHost, device, package
 
 POCL = Library(f"{LIB}/libpocl.so", "pocl", "cpu")
@@ -139,7 +139,7 @@ def test_who_depends_on_a_runtime():
 
 def impact_of(host, **options):
     steps = host.plan("nvidia", dry_run=True, **options).steps
-    return impact.impact_of(steps, Case(host.snapshot, Plan(["nvidia"])), backends.manager(UBUNTU))
+    return impact.impact_of(steps, Case(host.snapshot, Plan(["nvidia"])), managers.of(UBUNTU))
 
 
 def test_the_impact_of_each_kind_of_step():

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from lab.host import ROOT
+from lab.host import BIN, ROOT, run_ansible
 
 UTILS = ROOT / "plugins/module_utils"
 OUTSIDE = sorted(path for path in UTILS.rglob("*.py") if UTILS / "packages" not in path.parents)
@@ -36,14 +36,27 @@ def imported(path):
 
 
 def test_no_command_file_or_package_name_is_known_outside():
-    assert any(PACKAGE_WORDS.search(text) for text in texts(UTILS / "packages/apt/manager.py"))
+    assert any(PACKAGE_WORDS.search(text) for text in texts(UTILS / "packages/apt/database.py"))
     assert [(path.name, text) for path in OUTSIDE for text in texts(path) if PACKAGE_WORDS.search(text)] == []
 
 
 @pytest.mark.parametrize("back_end", ["apt", "dnf"])
 def test_a_back_end_is_imported_only_where_it_is_chosen(back_end):
     sources = [*OUTSIDE, *(UTILS / "packages").glob("*.py")]
-    assert {path.name for path in sources for name in imported(path) if back_end in name.split(".")} == {"backends.py"}
+    choosing = {path.name for path in sources for name in imported(path) if back_end in name.split(".")}
+    assert choosing == {"databases.py", "managers.py"}
+
+
+def test_an_audit_ships_no_code_that_changes_packages():
+    """Ansible lists what it packs. The payload then goes to a program that ignores it."""
+    run = run_ansible(
+        BIN / "ansible", "localhost", "-vvvvv", "-m", "gpuhost.opencl.opencl_facts", "-eansible_python_interpreter=true"
+    )
+    shipped = set(re.findall(r"Including module_utils file \S+/opencl/plugins/module_utils/(\S+)\.py", run.output))
+    assert {"packages/apt/database", "packages/dnf/database"} <= shipped
+    assert not shipped & {"packages/transaction", "packages/changing", "change/__init__"}
+    about_packages = (UTILS / f"{name}.py" for name in shipped if name.startswith("packages/"))
+    assert [path for path in about_packages if re.search(r"commands\.run\(|atomic|import dnf", path.read_text())] == []
 
 
 @pytest.mark.parametrize("path", PLANNERS, ids=lambda path: path.stem)

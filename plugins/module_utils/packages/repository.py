@@ -1,13 +1,26 @@
-"""What a vendor's repositories have in common, whichever package manager they are for."""
+"""A vendor's repository, and what its addresses have in common, whichever package manager they are for."""
 
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 
 from ..model.snapshot import System
-from .interface import Repository
 
 INTEL_KEY_URL = "https://repositories.intel.com/gpu/intel-graphics.key"
+
+
+@dataclass(frozen=True)
+class Repository:
+    url: str
+    """Empty where no address is known for this release."""
+    key_url: str
+    """May refer to {url}."""
+    fingerprint: str
+    """Several have commas between them. Empty where the vendor publishes none."""
+    suite: str = "/"
+    """Empty where the vendor has nothing for this release."""
+    component: str = ""
 
 
 def at_nvidia(system: System, release: str, key: str, fingerprint: str) -> Repository:

@@ -1,4 +1,4 @@
-"""Which back end serves a system."""
+"""Which back end changes a system's packages."""
 
 from __future__ import annotations
 
@@ -8,18 +8,13 @@ from ..errors import Refusal
 from ..model.snapshot import System
 from ..vendors.releases import SUPPORTED, is_supported
 from .apt.manager import Apt
+from .changing import PackageManager
 from .dnf.manager import Dnf
-from .interface import PackageDatabase, PackageManager
-from .rpm import Rpm
 
 _BY_FAMILY: dict[str, Callable[[System], PackageManager]] = {"debian": Apt, "redhat": Dnf}
 
 
-def database(system: System) -> PackageDatabase:
-    return _BY_FAMILY[system.family](system) if system.family in _BY_FAMILY else Rpm(system)
-
-
-def manager(system: System) -> PackageManager:
+def of(system: System) -> PackageManager:
     if not is_supported(system):
         raise Refusal(
             f"This host runs {system.distribution} {system.release}, which is not supported for provisioning. "
