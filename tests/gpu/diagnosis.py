@@ -31,5 +31,5 @@ def main(arguments):
     other = module("opencl_facts", user="nobody")["ansible_facts"]["opencl"]
     print("Findings:", *sorted(codes(facts)))
     check("user nobody gets the GPU too", gpu["uuid"] in [each["uuid"] for each in devices(other) if each["usable"]])
-    medians = facts_speed.compare(["-i", ROOT / "playbooks/localhost.ini"])
-    check("the facts are no slower", medians["opencl_facts"] <= medians["setup and clinfo"])
+    share = facts_speed.compare(["-i", ROOT / "playbooks/localhost.ini"])
+    check("the facts meet their target", share <= facts_speed.TARGET)
