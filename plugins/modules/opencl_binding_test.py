@@ -171,7 +171,6 @@ runs:
 from dataclasses import replace
 
 from ansible_collections.gpuhost.opencl.plugins.module_utils.binding.experiment import prove
-from ansible_collections.gpuhost.opencl.plugins.module_utils.binding.module import CommandModule, while_awaited
 from ansible_collections.gpuhost.opencl.plugins.module_utils.binding.options import (
     BINDING_OPTIONS,
     RESULT_OPTIONS,
@@ -180,20 +179,21 @@ from ansible_collections.gpuhost.opencl.plugins.module_utils.binding.options imp
 from ansible_collections.gpuhost.opencl.plugins.module_utils.errors import Refusal
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model import codec
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.proof import BROKEN, Proof
+from ansible_collections.gpuhost.opencl.plugins.module_utils.module import DiscreetModule, while_awaited
 from ansible_collections.gpuhost.opencl.plugins.module_utils.text import plain
 
 ARGUMENTS = {**BINDING_OPTIONS, **RESULT_OPTIONS, **TRACER_OPTIONS}
 
 
 def main() -> None:
-    module = CommandModule(argument_spec=ARGUMENTS)
+    module = DiscreetModule(argument_spec=ARGUMENTS)
     try:
         with while_awaited():
-            proof = prove(module.options)
+            proof = prove(module.params)
     except Refusal as refusal:
         refused = Proof(BROKEN, reason=str(refusal), fix="Correct that, and prove the command again.")
         module.fail_json(msg=plain(refused.reason), **plain(codec.dump(refused)))
-    if not module.options["keep_output"]:
+    if not module.params["keep_output"]:
         proof = replace(proof, runs=[replace(run, output="") for run in proof.runs])
     for remark in proof.remarks:
         module.warn(plain(f"{remark.message} {remark.fix}"))

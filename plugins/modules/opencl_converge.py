@@ -113,10 +113,9 @@ notes:
 
 from dataclasses import asdict
 
-from ansible.module_utils.basic import AnsibleModule
-
 from ansible_collections.gpuhost.opencl.plugins.module_utils.change import converge, services
 from ansible_collections.gpuhost.opencl.plugins.module_utils.errors import Refusal
+from ansible_collections.gpuhost.opencl.plugins.module_utils.module import DiscreetModule
 from ansible_collections.gpuhost.opencl.plugins.module_utils.settings import change, workloads
 from ansible_collections.gpuhost.opencl.plugins.module_utils.text import plain
 
@@ -127,19 +126,6 @@ ARGUMENTS = {
     "workloads": {"type": "raw"},
     "units": {"type": "list", "elements": "str", "default": []},
 }
-
-
-class DiscreetModule(AnsibleModule):  # type: ignore[misc]
-    """The settings may hold passwords. Ansible would write them to the host's log, and return them with the result."""
-
-    def log(self, msg: str, log_args: object = None) -> None:
-        super().log("Invoked. The arguments are not logged.")
-
-    def exit_json(self, **result: object) -> None:
-        super().exit_json(**result, invocation={})
-
-    def fail_json(self, msg: str, **result: object) -> None:
-        super().fail_json(msg, **result, invocation={})
 
 
 def main() -> None:

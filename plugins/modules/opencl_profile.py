@@ -156,7 +156,6 @@ timeline:
   type: dict
 """
 
-from ansible_collections.gpuhost.opencl.plugins.module_utils.binding.module import CommandModule, while_awaited
 from ansible_collections.gpuhost.opencl.plugins.module_utils.binding.options import (
     PROFILE_OPTIONS,
     RESULT_OPTIONS,
@@ -165,6 +164,7 @@ from ansible_collections.gpuhost.opencl.plugins.module_utils.binding.options imp
 from ansible_collections.gpuhost.opencl.plugins.module_utils.errors import Refusal
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model import codec
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.profile import Profile
+from ansible_collections.gpuhost.opencl.plugins.module_utils.module import DiscreetModule, while_awaited
 from ansible_collections.gpuhost.opencl.plugins.module_utils.profile.profiler import profile
 from ansible_collections.gpuhost.opencl.plugins.module_utils.text import plain
 
@@ -172,15 +172,15 @@ ARGUMENTS = {**PROFILE_OPTIONS, **RESULT_OPTIONS, **TRACER_OPTIONS}
 
 
 def main() -> None:
-    module = CommandModule(argument_spec=ARGUMENTS)
+    module = DiscreetModule(argument_spec=ARGUMENTS)
     try:
         with while_awaited():
-            result = plain(codec.dump(profile(module.options)))
+            result = plain(codec.dump(profile(module.params)))
     except Refusal as refusal:
         result = plain(codec.dump(Profile(problem=str(refusal))))
     if result["timeline"] is None:
         del result["timeline"]
-    if result["run"] and not module.options["keep_output"]:
+    if result["run"] and not module.params["keep_output"]:
         result["run"]["output"] = ""
     if result["problem"]:
         module.fail_json(msg=result["problem"], **result)

@@ -10,7 +10,7 @@ from lab.host import ROOT
 PLUGINS = ROOT / "plugins"
 # From the bottom up. Packages on one line do not know each other.
 LAYERS = [
-    {"model", "errors", "text", "metrics"},
+    {"model", "errors", "text", "metrics", "module"},
     {"system"},
     {"child", "vendors"},
     {"apis"},

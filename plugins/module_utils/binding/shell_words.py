@@ -7,76 +7,63 @@ may hold a secret, so a refusal names the kind of thing that it found, and never
 from __future__ import annotations
 
 import re
-from typing import Iterator
+import shlex
 
 from ..errors import Refusal
 
-_PIECE = re.compile(
-    r"""(?P<joint>\\\n)|(?P<gap>\s+)|'(?P<single>[^']*)'|"(?P<double>(?:[^"\\]|\\.)*)"|\\(?P<escaped>.)"""
-    r"""|(?P<bare>[^\s'"\\]+)|(?P<open>.)""",
-    re.DOTALL,
-)
-_OPERATOR = re.compile(r"[;&|<>]")
+_QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.""", re.DOTALL)
+_EXPANSION = re.compile(r"`|\$[\w{(]")
 # Inside an FFmpeg graph, a list of pixel formats and the query of a URL, these cannot have been meant for a shell.
 _NOT_AN_OPERATOR = re.compile(
     r"(?<=\]);(?=.)|(?<=.);(?=\[)|format=\w[\w=]*(?:\|\w+)+|\?[\w.-]+=[^;&|<>]*(?:&[\w.-]+=[^;&|<>]*)+"
 )
-_EXPANSION = re.compile(r"`|\$[\w{(]")
-_SCRIPT_FOLLOWS = re.compile(r"-[a-z]*c")
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
-_BUILTINS = {"cd", "export", "source", ".", "set", "exec", "ulimit", "umask", "if", "for", "while", "{", "!"}
+_SHELL_ONLY = {
+    # No program's name starts with a hyphen, so such a line goes on with the command.
+    r"\n\s*[^-\s]": ("a second line", "end each line of one command with a backslash"),
+    r"^[A-Za-z_]\w*=": ("a variable before the program", "move it to env"),
+    r"^\(|^(cd|export|source|set|exec|ulimit|umask|if|for|while|[.{!])(?![^\s'])": (
+        "a shell's own command",
+        "start with the program, and use chdir and env",
+    ),
+    r"(?<!\S)#": ("a comment", "quote the '#' if it is part of an argument"),
+    r"(?<!\S)~(?![^\s'/])": ("'~'", "write the folder out"),
+}
 
 
 def split(cmd: str) -> list[str]:
-    words: list[str] = []
-    for pieces in _words(cmd.replace("\r\n", "\n").lstrip()):
-        is_script = bool(words and _SCRIPT_FOLLOWS.fullmatch(words[-1]))
-        _check_start(pieces[0], first=not words)
-        words.append("".join(_text(piece, is_script) for piece in pieces))
+    text = _QUOTED.sub(_for_shlex, cmd.replace("\r\n", "\n")).lstrip()
+    lexer = shlex.shlex(text, posix=True)
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = "".join(filter(str.isspace, text)), True, ""
+    try:
+        words = list(lexer)
+    except ValueError as error:
+        lack = "no closing quotation" if "quotation" in str(error) else "it ends in a backslash"
+        raise Refusal(f"cmd cannot be split into words: {lack}.") from None
+    _check(_QUOTED.sub(_blank, text), words)
     return words
 
 
-def _needs_a_shell(what: str, otherwise: str) -> Refusal:
-    return Refusal(f"cmd is never run by a shell, so {what} would not work. Use `sh -c '...'`, or {otherwise}.")
+def _for_shlex(quoted: re.Match[str]) -> str:
+    """shlex joins no lines, and within double quotes it keeps the backslash before a $ or a `."""
+    escapes = {"\\\n": "", "\\$": "\"'$'\"", "\\`": "\"'`'\""} if quoted[0][0] == '"' else {"\\\n": ""}
+    return (
+        quoted[0] if quoted[0][0] == "'" else re.sub(r"(?s)\\.", lambda each: escapes.get(each[0], each[0]), quoted[0])
+    )
 
 
-def _words(text: str) -> Iterator[list[re.Match[str]]]:
-    pieces: list[re.Match[str]] = []
-    for piece in _PIECE.finditer(text):
-        if piece.lastgroup == "open":
-            lack = "it ends in a backslash" if piece.group() == "\\" else "no closing quotation"
-            raise Refusal(f"cmd cannot be split into words: {lack}.")
-        if piece.lastgroup == "gap":
-            # No program's name starts with a hyphen, so such a line goes on with the command.
-            if "\n" in piece.group() and text[piece.end() : piece.end() + 1] not in ("", "-"):
-                raise _needs_a_shell("a second line", "end each line of one command with a backslash")
-            if pieces:
-                yield pieces
-            pieces = []
-        elif piece.lastgroup != "joint":
-            pieces.append(piece)
-    if pieces:
-        yield pieces
+def _blank(quoted: re.Match[str]) -> str:
+    """All that a shell would still do with it is to substitute, within double quotes."""
+    return "'`'" if quoted[0][0] == '"' and _EXPANSION.search(re.sub(r"\\.", "", quoted[0])) else "''"
 
 
-def _check_start(piece: re.Match[str], *, first: bool) -> None:
-    bare = piece.group("bare") or ""
-    if first and _ASSIGNMENT.match(bare):
-        raise _needs_a_shell("a variable before the program", "move it to env")
-    if first and (bare in _BUILTINS or bare.startswith("(")):
-        raise _needs_a_shell("a shell's own command", "start with the program, and use chdir and env")
-    if bare.startswith("#"):
-        raise _needs_a_shell("a comment", "quote the '#' if it is part of an argument")
-    if bare == "~" or bare.startswith("~/"):
-        raise _needs_a_shell("'~'", "write the folder out")
-
-
-def _text(piece: re.Match[str], is_script: bool) -> str:
-    kind = str(piece.lastgroup)
-    text = piece.group(kind)
-    operator = _OPERATOR.search(_NOT_AN_OPERATOR.sub("", text)) if kind == "bare" else None
-    if operator:
-        raise _needs_a_shell(repr(operator.group()), "quote it if it is part of an argument")
-    if kind in ("bare", "double") and not is_script and _EXPANSION.search(re.sub(r"\\.", "", text)):
-        raise _needs_a_shell("a substitution with '$' or '`'", "put it in single quotes if it is part of an argument")
-    return re.sub(r'\\(?:\n|([$`"\\]))', r"\1", text) if kind == "double" else text
+def _check(outline: str, words: list[str]) -> None:
+    """The outline is the command with all that is quoted blanked out."""
+    found = [advice for pattern, advice in _SHELL_ONLY.items() if re.search(pattern, outline)]
+    for before, word in zip(["", *words], outline.split()):
+        for bare in word.split("'"):
+            operators = re.findall("[;&|<>]", _NOT_AN_OPERATOR.sub("", bare))
+            found += [(repr(each), "quote it if it is part of an argument") for each in operators]
+        if _EXPANSION.search(word) and not re.fullmatch(r"-[a-z]*c", before):  # After that comes a shell's script.
+            found.append(("a substitution with '$' or '`'", "put it in single quotes if it is part of an argument"))
+    for what, otherwise in found:
+        raise Refusal(f"cmd is never run by a shell, so {what} would not work. Use `sh -c '...'`, or {otherwise}.")

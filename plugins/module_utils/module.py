@@ -1,4 +1,4 @@
-"""The Ansible module that runs a command: it keeps the command to itself, and stops when nobody waits for it."""
+"""What AnsibleModule lacks: keeping its options to itself, and stopping when nobody waits for it."""
 
 from __future__ import annotations
 
@@ -7,24 +7,27 @@ import select
 import signal
 import sys
 from contextlib import contextmanager
-from typing import Any, Iterator, Mapping
+from typing import Iterator
 
 from ansible.module_utils.basic import AnsibleModule
 
 _HOW_OFTEN = 0.1
 
 
-class CommandModule(AnsibleModule):  # type: ignore[misc]
-    """no_log will not do for a command: Ansible would mask its words throughout the result, "gpu" among them."""
+class DiscreetModule(AnsibleModule):  # type: ignore[misc]
+    """For options that may hold secrets. Ansible would write them to the host's log, and return them with the result.
 
-    def __init__(self, argument_spec: Mapping[str, Any]) -> None:
-        super().__init__(argument_spec=argument_spec)
-        self.options = dict(self.params)
-        for private in ("cmd", "argv", "env"):
-            del self.params[private]  # The result repeats what is left, as its `invocation`.
+    no_log will not do: Ansible would mask a command's words throughout the result, "gpu" among them.
+    """
 
     def log(self, msg: str, log_args: object = None) -> None:
-        """AnsibleModule would write its arguments into the system's log."""
+        super().log("Invoked. The arguments are not logged.")
+
+    def exit_json(self, **result: object) -> None:
+        super().exit_json(**result, invocation={})
+
+    def fail_json(self, msg: str, **result: object) -> None:
+        super().fail_json(msg, **result, invocation={})
 
 
 @contextmanager
