@@ -33,8 +33,14 @@ JOBS = {
 }
 
 
+def run_job(argv, conditions, env=None):
+    """With the host's own files, through which the copies of a job take turns."""
+    with command.prepared({"argv": argv, "env": env, "isolate": [], "timeout": 120, "max_written_mib": 64}) as job:
+        return runs.run("job", job, conditions)
+
+
 def measure(argv, conditions):
-    run = runs.run("job", command.Command(argv, {**os.environ, **STEADY_HEAP}, None, None, 120, False), conditions)
+    run = run_job(argv, conditions, STEADY_HEAP)
     if not run.succeeded or (conditions.tracer.library and not run.trace.computed_on(gpu=True)):
         raise RuntimeError(f"The job did not run on a GPU under the tracer: {run.blind}\n{run.output}")
     return json.loads(run.output.splitlines()[-1])
@@ -77,9 +83,9 @@ def ways_to_run():
         tracer = Tracer.received({"tracer_library": None, **tracer_build.module_arguments(folder)})
     check(tracer.problem or "the tracer builds", tracer.library)
     return [
-        ("untraced", supervisor.Conditions(Tracer(), hidden=None)),
-        ("binding test", supervisor.Conditions(tracer, Option.NONE, None)),
-        ("profile", supervisor.Conditions(tracer, Option.COPIES, None)),
+        ("untraced", supervisor.Conditions(Tracer())),
+        ("binding test", supervisor.Conditions(tracer, Option.NONE)),
+        ("profile", supervisor.Conditions(tracer, Option.COPIES)),
     ]
 
 

@@ -5,7 +5,6 @@ The clips are raw H.264 of 1920x1080, as from
 """
 
 import argparse
-import os
 import re
 import shlex
 import statistics
@@ -13,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from gpu.steps import check
-from gpu.trace_cost import MOST_MEMORY_MIB, MOST_SLOWDOWN, command, runs, ways_to_run
+from gpu.trace_cost import MOST_MEMORY_MIB, MOST_SLOWDOWN, run_job, ways_to_run
 from gpu.tracing import HERE
 from lab.tasks import run_tasks
 
@@ -64,10 +63,10 @@ def cost(ffmpeg, clip, rounds):
     seconds, mib = ({name: [] for name, _conditions in ways} for _ in range(2))
     with tempfile.NamedTemporaryFile(suffix=".h264") as long_clip:
         Path(long_clip.name).write_bytes(clip.read_bytes() * LOOPS)
-        job = command.Command(shlex.split(pipeline(ffmpeg, NVDEC, long_clip.name)), os.environ, None, None, 120, False)
+        job = shlex.split(pipeline(ffmpeg, NVDEC, long_clip.name))
         for index in range(rounds):
             for name, conditions in ways[index % 3 :] + ways[: index % 3]:
-                run = runs.run(name, job, conditions)
+                run = run_job(job, conditions)
                 if not run.succeeded or run.trace.frames("decode") != (
                     FRAMES * LOOPS if conditions.tracer.library else 0
                 ):
