@@ -76,8 +76,9 @@ def test_killed_before_each_change_the_gpu_keeps_working_and_the_next_run_conver
     hardware.install_cuda_loader(host)
     host.sh(f"cd {VENDORS}; mv nvidia.icd twin.icd; printf 'libnvidia-opencl.so.1 ' >nvidia.icd")
     host.write(f"{VENDORS}/pocl.icd", "libpocl.so.2")
-    # A step makes up to three changes. Cycling through them kills a run at each kind of point, and still advances.
-    for deaths, point in enumerate(itertools.cycle((1, 2, 3, 4))):
+    # A run finishes and removes what the last kill left, and then a step makes up to three changes. Cycling through
+    # those kills a run at each kind of point, and still advances.
+    for deaths, point in enumerate(itertools.cycle(range(1, 7))):
         assert deaths < 40
         result = host.converge(die_at=point)
         assert NVIDIA.name in host.sh("clinfo -l")
