@@ -82,11 +82,6 @@ def parse_service_settings(text: str, wanted: str = "[Service]") -> list[tuple[s
     return settings
 
 
-def service_settings(name: str) -> list[tuple[str, str]]:
-    """The [Service] assignments of its file and its drop-ins, in order."""
-    return parse_service_settings(definition(name))
-
-
 def definition(name: str, reloaded: bool = False) -> str:
     """The text of its file and its drop-ins. With `reloaded`, of those that a daemon-reload would find."""
     variables = ["SYSTEMCTL_INSTALL_CLIENT_SIDE=1"] if reloaded else []
