@@ -58,6 +58,25 @@ def python_layer(version):
         return layer
 
 
+def wheels_layer(*requirements):
+    """A layer for a lab host, with these packages of PyPI for Debian 12's Python. The first names the layer."""
+    with _alone(requirements[0]) as layer:
+        if not (layer / "complete").exists():
+            target = ["--upgrade", "--target", layer / "usr/local/lib/python3.11/dist-packages"]
+            pip = [
+                sys.executable,
+                "-m",
+                "pip",
+                "install",
+                "--no-compile",
+                "--only-binary=:all:",
+                "--python-version=3.11",
+            ]
+            subprocess.run([*pip, *target, *requirements], check=True, capture_output=True)
+            (layer / "complete").touch()
+        return layer
+
+
 def gate_tools():
     """The programs of an environment of their own, since galaxy-importer pins another ansible-lint than ours."""
     with _alone("gates") as folder:

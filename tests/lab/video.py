@@ -49,7 +49,7 @@ def _build(host, path, source, *flags):
 
 def install_va_driver(host, card, *flags):
     """It decodes 8-bit 4:2:0 H.264 and HEVC and encodes H.264, unless -DDECODE or -DENCODE list other VAProfiles."""
-    host.sh(f"echo {_build(host, '/opt/librender_nodes.so', 'render_nodes.c')} >/etc/ld.so.preload")
+    host.sh(f"echo {_build(host, '/opt/librender_nodes.so', 'render_nodes.c')} >>/etc/ld.so.preload")
     return _build(host, f"{hardware.LIB}/dri/{_VA_NAMES[card.driver]}_drv_video.so", "va.c", *flags)
 
 

@@ -19,11 +19,13 @@ static struct object {
     VAEntrypoint entrypoint;
     unsigned width, height, link; /* An image's buffer, or a context's target. */
     void *data;
+    int owns_data, is_used;
 } objects[1 << 16];
 static _Atomic unsigned object_count;
 
 static VAStatus add(unsigned *id, struct object object) {
-    objects[*id = 1 + object_count++ % (LENGTH(objects) - 1)] = object;
+    while (objects[*id = 1 + object_count++ % (LENGTH(objects) - 1)].is_used) continue;
+    objects[*id] = object, objects[*id].is_used = 1;
     return VA_STATUS_SUCCESS;
 }
 
@@ -75,9 +77,15 @@ static VAStatus create_config(DRIVER, VAProfile profile, VAEntrypoint entrypoint
     return entrypoints(driver, profile, (VAEntrypoint[2]){0}, &count) ?: add(id, (struct object){profile, entrypoint});
 }
 
+static VAStatus config_of(DRIVER, VAConfigID id, VAProfile *profile, VAEntrypoint *entrypoint, VAConfigAttrib *list,
+                          int *count) {
+    return *profile = objects[id].profile, *entrypoint = objects[id].entrypoint, *count = 0, VA_STATUS_SUCCESS;
+}
+
 static VAStatus surface_attributes(DRIVER, VAConfigID config, VASurfaceAttrib *out, unsigned *count) {
     const VASurfaceAttrib all[] = {
-        {VASurfaceAttribPixelFormat, VA_SURFACE_ATTRIB_GETTABLE, {VAGenericValueTypeInteger, {VA_FOURCC_NV12}}},
+        {VASurfaceAttribPixelFormat, VA_SURFACE_ATTRIB_GETTABLE | VA_SURFACE_ATTRIB_SETTABLE,
+         {VAGenericValueTypeInteger, {VA_FOURCC_NV12}}},
         {VASurfaceAttribMaxWidth, VA_SURFACE_ATTRIB_GETTABLE, {VAGenericValueTypeInteger, {largest()}}},
         {VASurfaceAttribMaxHeight, VA_SURFACE_ATTRIB_GETTABLE, {VAGenericValueTypeInteger, {largest()}}},
     };
@@ -100,8 +108,17 @@ static VAStatus create_context(DRIVER, VAConfigID config, int width, int height,
 static VAStatus create_buffer(DRIVER, VAContextID context, VABufferType type, unsigned size, unsigned count, void *data,
                               VABufferID *id) {
     static VACodedBufferSegment coded = {.size = sizeof PACKET, .buf = (void *)PACKET};
-    return add(id, (struct object){.data = type == VAEncCodedBufferType ? &coded : NULL});
+    if (type == VAEncCodedBufferType) return add(id, (struct object){.data = &coded});
+    return add(id, (struct object){.data = calloc(count, size), .owns_data = 1});
 }
+
+static VAStatus destroy(DRIVER, unsigned id) {
+    if (id < LENGTH(objects) && objects[id].owns_data) free(objects[id].data);
+    if (id < LENGTH(objects)) objects[id] = (struct object){0};
+    return VA_STATUS_SUCCESS;
+}
+
+static VAStatus destroy_image(DRIVER, VAImageID id) { return destroy(driver, objects[id].link), destroy(driver, id); }
 
 static VAStatus map_buffer(DRIVER, VABufferID id, void **out) { return *out = objects[id].data, VA_STATUS_SUCCESS; }
 
@@ -121,11 +138,12 @@ static VAStatus describe(VAImage *image, unsigned width, unsigned height, void *
     *image = (VAImage){.format = NV12, .width = width, .height = height, .data_size = width * height * 3 / 2,
                        .num_planes = 2, .pitches = {width, width}, .offsets = {0, width * height}};
     add(&image->buf, (struct object){.data = data});
-    return add(&image->image_id, (struct object){.width = width, .height = height, .data = data});
+    return add(&image->image_id, (struct object){.width = width, .height = height, .link = image->buf, .data = data});
 }
 
 static VAStatus create_image(DRIVER, VAImageFormat *format, int width, int height, VAImage *image) {
-    return describe(image, width, height, calloc(2 * width, height));
+    describe(image, width, height, calloc(2 * width, height));
+    return objects[image->buf].owns_data = 1, VA_STATUS_SUCCESS;
 }
 
 static VAStatus derive_image(DRIVER, VASurfaceID id, VAImage *image) {
@@ -147,6 +165,8 @@ VAStatus __vaDriverInit_1_0(DRIVER) {
     table->vaGetConfigAttributes = attributes, table->vaCreateConfig = create_config;
     table->vaQuerySurfaceAttributes = surface_attributes, table->vaCreateSurfaces2 = create_surfaces;
     table->vaCreateContext = create_context, table->vaCreateBuffer = create_buffer, table->vaMapBuffer = map_buffer;
+    table->vaDestroyBuffer = destroy, table->vaDestroyImage = destroy_image, table->vaDestroyContext = destroy;
+    table->vaDestroyConfig = destroy, table->vaQueryConfigAttributes = config_of;
     table->vaBeginPicture = begin_picture, table->vaEndPicture = end_picture;
     table->vaQueryImageFormats = image_formats, table->vaCreateImage = create_image;
     table->vaDeriveImage = derive_image, table->vaGetImage = get_image, table->vaCopy = succeed;
