@@ -123,7 +123,7 @@ stages:
   type: dict
 fallback:
   description: What it used without its GPU, which is V(cpu_runtime), V(no_opencl) or, for CUDA and video, V(software).
-    Otherwise null.
+    It is V(nothing) if it left a video stage undone, and reported no error. Otherwise null.
   returned: when the command ran
   type: str
 device:
@@ -145,6 +145,13 @@ asked_for:
   returned: when the command ran
   type: list
   elements: str
+programs:
+  description: Those that it ran or loaded of V(ffmpeg), V(gstreamer), V(opencv), V(pyopencl), V(openvino),
+    V(onnxruntime), V(pytorch) and V(hashcat). RV(fix) is in their terms.
+  returned: when the command ran
+  type: list
+  elements: str
+  version_added: 0.3.0
 logs_device:
   description: Whether its standard output or standard error names RV(device); null if that cannot be told.
   returned: when the command ran

@@ -223,6 +223,11 @@ ansible_facts:
             program:
               description: The executable of the first of them, never its arguments.
               type: str
+            programs:
+              description: The known programs that it runs or has loaded, such as V(ffmpeg), V(opencv) or V(pytorch).
+              type: list
+              elements: str
+              version_added: 0.3.0
             declared:
               description: Whether it is named in O(workloads), or guarded. C(declared_by) says V(workloads) or
                 V(guard), or V(observer) for the subject of O(unit), O(container) or O(pid).

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, replace
-from typing import Iterator, Sequence
+from typing import Callable, Iterator, Sequence
 
+from ..apis import programs
 from ..model.finding import ERROR, INFO, WARNING, Finding
 from ..model.workload import (
     BY_GUARD,
@@ -39,6 +40,10 @@ class Running:
 
     def finding(self, message: str, fix: str, severity: str = "") -> Finding:
         return Finding(self.workload.name, message, self.workload.evidence, fix, severity)
+
+    def advised(self, fix: str, advice: Callable[[str, Sequence[str]], str], *stages: str) -> str:
+        """The fix, and then the same in the terms of its programs. `advice` is a function of apis.programs."""
+        return " ".join(filter(None, [fix, *(advice(stage, self.workload.programs) for stage in stages)]))
 
     def obstacle(self) -> Finding | None:
         """What would keep the GPU from it after a restart too."""
@@ -123,7 +128,8 @@ def workload_on_cpu(case: Running) -> Iterator[Finding]:
     )
     severity = ERROR if must or case.planned or case.host_has_gpu else WARNING
     if _has_gpu_runtime(workload) and not workload.stale:
-        finding = case.finding(f"{message} It has also loaded a runtime for a GPU.", _STRICT, severity)
+        fix = case.advised(_STRICT, programs.be_strict, COMPUTE)
+        finding = case.finding(f"{message} It has also loaded a runtime for a GPU.", fix, severity)
     else:
         advice = "" if case.audited else "if it stays on the CPU, name it in opencl_workloads to learn why"
         finding = case.restart(message, advice, severity)
@@ -159,7 +165,8 @@ def workload_without_gpu(case: Running) -> Iterator[Finding]:
     elif workload.state == NO_GPU:
         finding = case.finding(
             f"The running {workload.label} holds no GPU, and has not loaded OpenCL or a video driver.",
-            "Turn on its use of the GPU. If it starts a program for each job, guard it rather than declare it.",
+            case.advised("Turn on its use of the GPU.", programs.turn_on, *workload.required)
+            + " If it starts a program for each job, guard it rather than declare it.",
         )
         if workload.declared_by == BY_NAME:
             yield case.explained(finding)
@@ -182,6 +189,7 @@ def workload_stage_on_cpu(case: Running) -> Iterator[Finding]:
         message = f"The running {workload.label} holds a GPU, and does not {stage} on it."
         if stage != COMPUTE:
             fix = f"Check that the GPU can {stage} its streams (`video` in the facts). Make it strict: docs/strict.md."
+            fix = case.advised(fix, programs.be_strict, stage)
             causes = [each for each in case.seen if each.code.startswith("video_") and each.severity == ERROR]
             yield case.after(causes[0], case.finding(message, fix)) if causes else case.finding(message, fix)
         elif workload.state == MIXED:

@@ -14,6 +14,8 @@ BOUND, MIXED, FALLS_BACK, NOT_ON_GPU = "bound", "mixed", "falls_back", "not_on_g
 BROKEN, INCONCLUSIVE = "broken", "inconclusive"
 VERDICTS = (BOUND, MIXED, FALLS_BACK, NOT_ON_GPU, BROKEN, INCONCLUSIVE)
 NOT_RUN = "not run"
+NOTHING = "nothing"
+"""The fallback of a command that leaves its work undone, and reports no error."""
 STAGES = DECODE, COMPUTE, ENCODE = "decode", "compute", "encode"
 ISOLATIONS = FILES, NETWORK = "files", "network"
 
@@ -83,6 +85,8 @@ class Proof:
     evidence: str | None = None
     selection: str = "unknown"
     asked_for: Sequence[str] = ()
+    programs: Sequence[str] = ()
+    """The known programs that it has run or loaded."""
     logs_device: bool | None = None
     isolated: Sequence[str] = ()
     """What the runs were kept from changing or reaching."""

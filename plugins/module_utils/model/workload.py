@@ -97,6 +97,8 @@ class Workload:
     """None unless it runs, and was watched."""
     at_rest: bool = False
     """It holds no GPU and does no work, and did not start before its GPU was there: it may be waiting for a job."""
+    programs: Sequence[str] = ()
+    """The known programs that its processes are, or have loaded."""
 
     @property
     def label(self) -> str:

@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass, field, fields
 from typing import Mapping, Sequence
 
-from ..apis import registry
+from ..apis import programs, registry
 from ..apis.base import Api
 from ..apis.cuda import CUDA
 from ..apis.nvdec import NVDEC
@@ -162,6 +162,10 @@ class Trace:
     cuda: CudaUse = CudaUse()
     apis: Sequence[str] = ()
     """The names of those of which a driver for a GPU was loaded."""
+    programs: Sequence[str] = ()
+    """The names of the known programs that it has run or loaded."""
+    software_codecs: Sequence[str] = ()
+    """The video stages for which it has loaded code that works on the CPU."""
 
     def has(self, spot: BlindSpot) -> bool:
         return bool(self.blind_spots & spot)
@@ -224,6 +228,7 @@ def read(data: bytes) -> Trace:
     devices = {row: _device(raw, row, kernels) for row, each in enumerate(raw.devices) if each.key}
     asked = [name for name, bit in _TYPES_ASKED.items() if raw.types_asked & bit]
     unattributed = raw.devices[NO_ROW].launches
+    loaded = [*(_text(each.name) for each in raw.libraries if each.key), *([programs.FFMPEG.name] * bool(raw.ffmpegs))]
     return Trace(
         processes=raw.processes,
         runtimes=raw.runtimes,
@@ -243,7 +248,9 @@ def read(data: bytes) -> Trace:
         engines=[_engine(each, *kind) for each, kind in zip(raw.engines, registry.ENGINES)],
         hwaccel_asked=raw.hwaccel_asked,
         cuda=CudaUse(**{each.name: getattr(raw.cuda, each.name) for each in fields(CudaUse)}),
-        apis=[api.name for api in registry.loaded_for_gpu([_text(each.name) for each in raw.libraries if each.key])],
+        apis=[api.name for api in registry.loaded_for_gpu(loaded)],
+        programs=programs.among(loaded),
+        software_codecs=programs.software_codecs(loaded),
     )
 
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Iterable
 
+from ...module_utils.apis import programs
 from ...module_utils.model.facts import Facts, IcdFacts
 from ...module_utils.model.finding import ERROR
-from ...module_utils.model.proof import BOUND, COMPUTE, FALLS_BACK, MIXED, NOT_ON_GPU, Proof
+from ...module_utils.model.proof import BOUND, COMPUTE, FALLS_BACK, MIXED, NOT_ON_GPU, NOTHING, Proof
 from .host import FAIL, OF_HOST, PASS, UNANSWERED, Answer
 
 CLAIMS = {
@@ -17,11 +18,8 @@ CLAIMS = {
     "fails_without_gpu": "It fails without the GPU runtime",
 }
 
-_LOG_IT = "Have it print the name of its device when it starts. FFmpeg does so with -v verbose."
-_SELECT_BY_TYPE = (
-    "Have it ask for a device of the type GPU and stop if there is none: device_type=gpu in FFmpeg, "
-    "CL_DEVICE_TYPE_GPU in code. The manual's page on strict selection has examples."
-)
+_LOG_IT = "Have it print the name of its device when it starts."
+_SELECT_BY_TYPE = "Have it ask for a device of the type GPU and stop if there is none, as docs/strict.md shows."
 _PROVISION = "Provision the host, which installs and registers the planned runtime."
 
 
@@ -78,18 +76,25 @@ def _vendors_icd(facts: Facts, vendor: str) -> Answer:
     return Answer(UNANSWERED, obstacle) if obstacle else Answer(FAIL, f"{icds[0].file} gives no platform", fix)
 
 
+def _api(proof: Proof) -> str | None:
+    return proof.stages[COMPUTE].api if COMPUTE in proof.stages else None
+
+
 def _logs_device(proof: Proof) -> Answer:
     if proof.logs_device is None or not proof.device:
         return Answer(UNANSWERED, "too much output" if proof.device else "its device is not known")
-    return Answer(PASS) if proof.logs_device else Answer(FAIL, f"its output never names {proof.device.name}", _LOG_IT)
+    fix = f"{_LOG_IT} {programs.log_device(proof.programs, _api(proof))}".strip()
+    return Answer(PASS) if proof.logs_device else Answer(FAIL, f"its output never names {proof.device.name}", fix)
 
 
 def _strict_selection(proof: Proof) -> Answer:
     loose = [name for name, stage in proof.stages.items() if stage.required and stage.selection == "loose"]
     if loose and COMPUTE not in loose:
-        return Answer(FAIL, f"without a GPU it would {' and '.join(loose)} in software", proof.fix)
+        how = "nothing, and report no error" if proof.fallback == NOTHING else "in software"
+        return Answer(FAIL, f"without a GPU it would {' and '.join(loose)} {how}", proof.fix)
     if proof.selection == "loose":
-        return Answer(FAIL, "without a GPU it takes a CPU device, or carries on", _SELECT_BY_TYPE)
+        fix = f"{_SELECT_BY_TYPE} {programs.be_strict(COMPUTE, proof.programs, _api(proof))}".strip()
+        return Answer(FAIL, "without a GPU it takes a CPU device, or carries on", fix)
     return Answer(PASS) if proof.selection == "strict" else Answer(UNANSWERED, "its choice of device was not seen")
 
 

@@ -22,6 +22,9 @@ static bool is_recording(void) {
     return state == OPEN;
 }
 
+/* GStreamer's scanner loads every plug-in there is, which says nothing of what the command uses. */
+static bool only_takes_stock(void) { return arguments && strstr(arguments[0], "/gst-plugin-scanner"); }
+
 /* What one driver asks of another is not the program's doing, or has been counted on the way in. */
 static bool is_driver(const char *path) {
     return strstr(path, "/libcuda.so") || strstr(path, "/libnvcuvid.so") || strstr(path, "/libnvidia-") ||
@@ -30,7 +33,7 @@ static bool is_driver(const char *path) {
 
 EXPORT char *la_objsearch(const char *name, uintptr_t *seeker, unsigned flag) {
     bool is_cuda = flag == LA_SER_ORIG && strstr(name, "libcuda.so");
-    if (is_cuda && is_recording() && !is_driver(path_of(*seeker))) record->cuda.sought++;
+    if (is_cuda && is_recording() && !is_driver(path_of(*seeker)) && !only_takes_stock()) record->cuda.sought++;
     return (char *)name;
 }
 
@@ -42,7 +45,7 @@ EXPORT unsigned la_objopen(struct link_map *library, Lmid_t space, uintptr_t *co
     (void)space;
     *cookie = (uintptr_t)library;
     if (!is_recording()) return 0;
-    note_loaded(library->l_name);
+    if (!only_takes_stock()) note_loaded(library->l_name);
     return note_nvidia_library(library->l_name) ? LA_FLG_BINDFROM | LA_FLG_BINDTO : LA_FLG_BINDFROM;
 }
 

@@ -5,7 +5,7 @@
 
 const char *path_of(uintptr_t library) { return ((const struct link_map *)library)->l_name; }
 
-/* By these names, the module knows the APIs that the tracer does not follow. */
+/* By these names, the module knows the program, and the APIs that the tracer does not follow. */
 void note_loaded(const char *path) {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     size_t length = strnlen(name, sizeof record->libraries->name - 1);

@@ -10,14 +10,13 @@ from ...apis.cuda import CUDA
 from ...apis.opencl import OPENCL
 from ...model.proof import BOUND, COMPUTE, FALLS_BACK, INCONCLUSIVE, MIXED, NOT_ON_GPU
 from ..runs import Run
-from . import cuda
+from . import cuda, fixes
 from .evidence import (
     ALL_HIDDEN,
     BOTH_HIDDEN,
     DECOY,
     HIDDEN,
     LOOSE,
-    MANUAL,
     STRICT,
     UNKNOWN,
     Answer,
@@ -29,8 +28,6 @@ from .evidence import (
 )
 from .kernels import all_work, did_instead, through, work
 
-_BE_STRICT = f"Make the program ask for a device of type GPU, and exit with an error if there is none. See {MANUAL}."
-_AUDIT = "Audit the host as the command's account, to see why it is offered no GPU."
 _LONGEST_NAME = 127
 """The tracer cuts a kernel's name there."""
 _NAMES_SHOWN = 8
@@ -77,14 +74,21 @@ def _without_both(evidence: Evidence, control: Run) -> Answer:
         return Answer(INCONCLUSIVE, reason, "Tell the program which of them to use.")
     if did := did_instead(run, control) if run.failed else None:
         reason = f"{when}, the command {did}, and then {run.ending}: it fell back, and failed."
-        return Answer(INCONCLUSIVE, reason, _BE_STRICT, selection=LOOSE, telling=run)
+        return Answer(INCONCLUSIVE, reason, fixes.be_strict(control, COMPUTE), selection=LOOSE, telling=run)
     if run.failed:
         reason = f"The command launched {all_work(control)}. It takes CUDA or OpenCL, and with neither {run.ending}."
         return Answer(BOUND, reason)
     if not run.succeeded:
         return unfinished(run, when)
     reason = f"{when}, the command {run.ending}, so its caller would not notice the loss."
-    return Answer(FALLS_BACK, reason, _BE_STRICT, "cpu_runtime" if work(run, gpu=False) else "software", LOOSE, run)
+    return Answer(
+        FALLS_BACK,
+        reason,
+        fixes.be_strict(control, COMPUTE),
+        "cpu_runtime" if work(run, gpu=False) else "software",
+        LOOSE,
+        run,
+    )
 
 
 def shortfall(run: Run, demands: Demands) -> Answer | None:
@@ -95,7 +99,7 @@ def shortfall(run: Run, demands: Demands) -> Answer | None:
             f"The command launched {all_work(run)}. The GPU's share of the launches or of their work items is "
             f"{math.floor(share * 1000) / 10:g}%, and min_gpu_share asks for {demands.min_gpu_share * 100:g}%."
         )
-        fix = "Make each part of the program select a GPU by type. If the split is meant, lower min_gpu_share."
+        fix = f"{fixes.be_strict(run, COMPUTE)} Do so in each part of it. If the split is meant, lower min_gpu_share."
         return Answer(MIXED, reason, fix, selection=LOOSE)
     lack = _lack(run, demands)
     if run.blind and (lack or (run.blind.at_work and work(run, gpu=True))):
@@ -103,7 +107,7 @@ def shortfall(run: Run, demands: Demands) -> Answer | None:
             run.blind.reason,
             f"The command launched {all_work(run) or 'nothing that was seen'}, and may have done more",
         )
-    fix = "Move the missing steps to the GPU; a profile lists those that are there. In OpenCV, that takes a UMat."
+    fix = fixes.move(run, COMPUTE, "Move the missing steps to the GPU; a profile lists those that are there.")
     return Answer(MIXED, lack, fix) if lack else None
 
 
@@ -127,25 +131,26 @@ def _not_on_gpu(evidence: Evidence, control: Run) -> Answer:
     elsewhere, offered = work(control, gpu=False), control.trace.devices
     gpu_offered = any(each.type == "gpu" for each in offered)
     if elsewhere:
-        fix = _BE_STRICT if gpu_offered or evidence.view.gpu_names else _AUDIT
+        fix = fixes.be_strict(control, COMPUTE) if gpu_offered or evidence.view.gpu_names else fixes.audit(control)
         return Answer(NOT_ON_GPU, f"The command launched {elsewhere}, and none on a GPU.", fix, selection=LOOSE)
     if answer := cuda.without_a_kernel(control):
         return answer
     if not (evidence.view.gpu_names or gpu_offered) and (control.trace.runtimes or not evidence.view.cuda_libraries):
         reason = "The command succeeded although no runtime offers a GPU."
-        return Answer(NOT_ON_GPU, reason, _AUDIT, telling=control)
+        return Answer(NOT_ON_GPU, reason, fixes.audit(control), telling=control)
     if not control.trace.runtimes:
         # It may have reached the GPU by a way that the tracer does not know. Then it will miss the runtime.
         hidden = evidence.run(HIDDEN)
         if not (hidden.succeeded or hidden.problem) and evidence.repeated(control).succeeded:
             reason = f"The tracer saw no OpenCL, yet without the GPU runtime it {hidden.ending}."
             return Answer(INCONCLUSIVE, reason, "To go by exit codes alone, set trace to false.", telling=hidden)
-        fix = "Turn OpenCL or CUDA on in the program. If it only decodes or encodes on the GPU, say so in stages."
+        fix = f"{fixes.turn_on(control, COMPUTE)} If it only decodes or encodes on the GPU, say so in stages."
         reason = "The command succeeded, and none of its processes used OpenCL or asked CUDA to compute."
         return Answer(NOT_ON_GPU, reason, fix, telling=control)
     names = ", ".join(each.name for each in offered) or "no device"
     reason = f"The command was offered {names}, and {control.ending} without a kernel."
-    fix = "Give it input that makes it compute, and time to start on that." if gpu_offered else _AUDIT
+    feed = "Give it input that makes it compute, and time to start on that."
+    fix = fixes.turn_on(control, COMPUTE, feed) if gpu_offered else fixes.audit(control)
     return Answer(NOT_ON_GPU, reason, fix, telling=control)
 
 
@@ -162,14 +167,14 @@ def _without_the_gpu(evidence: Evidence, control: Run) -> Answer:
     did = did_instead(hidden, control)
     if did:
         reason = f"With the GPU runtime hidden, the command {did}, and then {hidden.ending}: it fell back, and failed."
-        return Answer(INCONCLUSIVE, reason, _BE_STRICT, selection=LOOSE, telling=hidden)
+        return Answer(INCONCLUSIVE, reason, fixes.be_strict(control, COMPUTE), selection=LOOSE, telling=hidden)
     if control.blind and work(control, gpu=False) and not work(control, gpu=True):
         seen = f"The command needs the GPU runtime, but all that was seen is {work(control, gpu=False)}"
         return unseen(control.blind.reason, seen)
     decoy = _decoy(evidence, control)
     if decoy and decoy.succeeded:
         reason = f"Offered only CPU devices, the command {decoy.ending}: it can do without the GPU."
-        return Answer(FALLS_BACK, reason, _BE_STRICT, "no_opencl", LOOSE, decoy)
+        return Answer(FALLS_BACK, reason, fixes.be_strict(control, COMPUTE), "no_opencl", LOOSE, decoy)
     did = f"launched {all_work(control)}" if work(control, gpu=True) else "works"
     return Answer(
         BOUND, f"The command {did}, and without the GPU runtime {hidden.ending}.", selection=_selection(decoy)
@@ -183,7 +188,7 @@ def _falls_back(evidence: Evidence, control: Run, hidden: Run) -> Answer:
         needs_a_runtime = evidence.run(ALL_HIDDEN).failed
     how = f" and launched {on_cpu}" if on_cpu else "" if hidden.stopped else f" after {hidden.seconds:.1f} s"
     reason = f"With the GPU runtime hidden, the command {hidden.ending}{how}, so its caller would not notice the loss."
-    answer = Answer(FALLS_BACK, reason, _BE_STRICT, "cpu_runtime", LOOSE, hidden)
+    answer = Answer(FALLS_BACK, reason, fixes.be_strict(control, COMPUTE), "cpu_runtime", LOOSE, hidden)
     if needs_a_runtime:
         return answer
     return replace(answer, fallback="no_opencl", selection=_selection(_decoy(evidence, control)))

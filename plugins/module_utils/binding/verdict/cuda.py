@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Iterator
 
 from ...apis.cuda import CUDA
-from ...model.proof import BOUND, FALLS_BACK, INCONCLUSIVE, NOT_ON_GPU
+from ...model.proof import BOUND, COMPUTE, FALLS_BACK, INCONCLUSIVE, NOT_ON_GPU
 from ..runs import Run
-from .evidence import LOOSE, MANUAL, STRICT, UNKNOWN, Answer, Evidence, unfinished, unseen
+from . import fixes
+from .evidence import LOOSE, STRICT, UNKNOWN, Answer, Evidence, unfinished, unseen
 from .kernels import did_instead, through, work
 
 DECOY, HIDDEN = "cuda_decoy", "cuda_hidden"
@@ -18,8 +19,7 @@ _WHEN = {
     RUNTIME_DECOY: "With no device for CUDA's runtime",
     KERNEL_DECOY: "With a CUDA driver that refuses its kernels",
 }
-_BE_STRICT = f"Make the program exit with an error if CUDA has no device, or a kernel does not run. See {MANUAL}."
-_AUDIT = "Audit the host as the command's account, to see why NVIDIA's driver does not serve it."
+_NOT_SERVED = "why NVIDIA's driver does not serve it"
 
 
 def judge(evidence: Evidence, control: Run) -> Answer:
@@ -49,6 +49,7 @@ def _denials(control: Run) -> Iterator[str]:
 
 def _unless_it_failed(run: Run, control: Run) -> Answer | None:
     when, leaked = _WHEN[run.name], work(through(run, CUDA), gpu=True)
+    fix = fixes.be_strict(control, COMPUTE, CUDA.name)
     if leaked and run.name != RUNTIME_DECOY:
         reason = f"CUDA could not be taken away: the command still launched {leaked}."
         return Answer(INCONCLUSIVE, reason, "Leave the command one copy of libcuda.so.1.")
@@ -56,12 +57,19 @@ def _unless_it_failed(run: Run, control: Run) -> Answer | None:
         on_cpu = run.trace.launches(gpu=False) > control.trace.launches(gpu=False)
         how = f" and launched {work(run, gpu=False)}" if on_cpu else ""
         reason = f"{when}, the command {run.ending}{how}, so its caller would not notice the loss."
-        return Answer(FALLS_BACK, reason, _BE_STRICT, "cpu_runtime" if on_cpu else "software", LOOSE, run)
+        return Answer(
+            FALLS_BACK,
+            reason,
+            fix,
+            "cpu_runtime" if on_cpu else "software",
+            LOOSE,
+            run,
+        )
     if not run.failed:
         return unfinished(run, when)
     if did := did_instead(run, control):
         reason = f"{when}, the command {did}, and then {run.ending}: it fell back, and failed."
-        return Answer(INCONCLUSIVE, reason, _BE_STRICT, selection=LOOSE, telling=run)
+        return Answer(INCONCLUSIVE, reason, fix, selection=LOOSE, telling=run)
     return None
 
 
@@ -73,12 +81,14 @@ def without_a_kernel(control: Run) -> Answer | None:
         return Answer(INCONCLUSIVE, reason, "If the program links libcuda, build it without -fno-plt and -z now.")
     if not trace.asked_cuda:
         return None
+    audit = fixes.audit(control, _NOT_SERVED, CUDA.name)
     if not loaded:
-        what, fix = "looked for CUDA's driver and could not load it", _AUDIT
+        what, fix = "looked for CUDA's driver and could not load it", audit
     elif trace.cuda.error:
-        what, fix = f"asked for CUDA, which failed to start with error {trace.cuda.error}", _AUDIT
+        what, fix = f"asked for CUDA, which failed to start with error {trace.cuda.error}", audit
     else:
-        what, fix = "started CUDA", "Put its work on the CUDA device, and give it input and time to start on that."
+        feed = "Put its work on the CUDA device, and give it input and time to start on that."
+        what, fix = "started CUDA", fixes.turn_on(control, COMPUTE, feed, CUDA.name)
     reason = f"The command {what}, and {control.ending} without a kernel."
     return Answer(NOT_ON_GPU, reason, fix, telling=control)
 

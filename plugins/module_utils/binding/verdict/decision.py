@@ -177,6 +177,7 @@ def _described(overall: Answer, control: Run | None, answers: Mapping[str, Answe
         evidence="trace" if control and (not control.blind or overall.verdict == MIXED) else "exit_codes",
         selection=overall.selection,
         asked_for=run.trace.asked_for,
+        programs=run.trace.programs,
     )
 
 

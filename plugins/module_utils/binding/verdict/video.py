@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from ...apis.registry import APIS, ways_to_ask
 from ...apis.vaapi import VAAPI
-from ...model.proof import BOUND, DECODE, FALLS_BACK, INCONCLUSIVE, MIXED, NOT_ON_GPU
+from ...model.proof import BOUND, DECODE, FALLS_BACK, INCONCLUSIVE, MIXED, NOT_ON_GPU, NOTHING
 from ...model.video import Video
 from ...trace.layout import BlindSpot
 from ...trace.record import Trace
 from ..runs import Run
+from . import fixes
 from .evidence import (
     ABILITIES,
     LOOSE,
-    MANUAL,
     STRICT,
     UNKNOWN,
     Answer,
@@ -25,11 +25,8 @@ from .evidence import (
     untraced,
 )
 
-_BE_STRICT = {
-    "decode": "Make the program fail on a stream that the GPU cannot decode. In FFmpeg, add -hwaccel_output_format "
-    f"and start the filters with hwdownload or hwmap. See {MANUAL}.",
-    "encode": f"Name a hardware encoder, such as h264_nvenc or h264_vaapi, and retry with no other. See {MANUAL}.",
-}
+_NOISE, _CPU_NOISE = 1.2, 0.1
+"""By which factor, and by how many seconds, the CPU time of like runs differs."""
 
 
 def decoy_run(stage: str) -> str:
@@ -53,8 +50,8 @@ def judge(evidence: Evidence, control: Run, stage: str) -> Answer:
     decoy = evidence.run(decoy_run(stage))
     refusing = f"With a driver that refuses to {stage} the stream"
     if decoy.succeeded and not decoy.trace.frames(stage):
-        reason = f"{refusing}, the command {decoy.ending}, so its caller would not notice the loss."
-        return Answer(FALLS_BACK, reason, _BE_STRICT[stage], "software", LOOSE, decoy)
+        answer = _carried_on(decoy, control, stage, refusing)
+        return (answer.fallback == NOTHING and _in_software(evidence, control, stage)) or answer
     if not (decoy.failed or decoy.succeeded):
         return unfinished(decoy, refusing)
     hidden = evidence.run(hidden_run(stage))
@@ -64,12 +61,32 @@ def judge(evidence: Evidence, control: Run, stage: str) -> Answer:
         )
         return Answer(INCONCLUSIVE, reason, "Leave the command one video driver for its GPU.")
     if hidden.succeeded:
-        reason = f"With the driver that {stage}s hidden, the command {hidden.ending}, so its caller would not notice."
-        return Answer(FALLS_BACK, reason, _BE_STRICT[stage], "software", LOOSE, hidden)
+        return _carried_on(hidden, control, stage, f"With the driver that {stage}s hidden")
     if not hidden.failed:
         return unfinished(hidden, f"With the driver that {stage}s hidden")
     selection = STRICT if any(each.refused for each in decoy.trace.engines_of(stage)) else UNKNOWN
     return Answer(BOUND, f"The command {work(control, stage)}, and without that {hidden.ending}.", selection=selection)
+
+
+def _in_software(evidence: Evidence, control: Run, stage: str) -> Answer | None:
+    """GStreamer's decodebin does nothing with a driver that refuses, and takes a software decoder with no driver."""
+    hidden = evidence.run(hidden_run(stage))
+    answer = _carried_on(hidden, control, stage, f"With the driver that {stage}s hidden")
+    return answer if hidden.succeeded and not hidden.trace.frames(stage) and answer.fallback != NOTHING else None
+
+
+def _carried_on(run: Run, control: Run, stage: str, when: str) -> Answer:
+    """Without the GPU, a command may do the work in software, or leave it undone."""
+    fix = fixes.be_strict(control, stage)
+    worked = run.cpu_seconds is None or run.cpu_seconds > _NOISE * (control.cpu_seconds or 0) + _CPU_NOISE
+    if worked or run.blind or stage in run.trace.software_codecs:
+        reason = f"{when}, the command {run.ending}, so its caller would not notice the loss."
+        return Answer(FALLS_BACK, reason, fix, "software", LOOSE, run)
+    reason = (
+        f"{when}, the command did nothing without a word: it {run.ending}, with no frame {stage}d on the GPU, and no "
+        f"sign of a software {stage}r."
+    )
+    return Answer(FALLS_BACK, reason, fix, NOTHING, LOOSE, run)
 
 
 def shortfall(evidence: Evidence, run: Run, stage: str, demands: Demands) -> Answer | None:
@@ -86,7 +103,7 @@ def shortfall(evidence: Evidence, run: Run, stage: str, demands: Demands) -> Ans
     else:
         return None
     return Answer(
-        MIXED, f"The command {work(run, stage)}, but {lack}.{_abilities(evidence, stage)}", _other_stream(stage)
+        MIXED, f"The command {work(run, stage)}, but {lack}.{_abilities(evidence, stage)}", _other_stream(run, stage)
     )
 
 
@@ -114,8 +131,8 @@ def _able(gpu: Video, stage: str) -> str | None:
     return f"can {stage} {', '.join(gpu.formats(stage)) or 'nothing'}{limit}"
 
 
-def _other_stream(stage: str) -> str:
-    return f"Use a codec, depth, chroma and size that the GPU can {stage}. {_BE_STRICT[stage]}"
+def _other_stream(run: Run, stage: str) -> str:
+    return f"Use a codec, depth, chroma and size that the GPU can {stage}. {fixes.be_strict(run, stage)}"
 
 
 def _not_on_gpu(evidence: Evidence, control: Run, stage: str) -> Answer:
@@ -126,13 +143,14 @@ def _not_on_gpu(evidence: Evidence, control: Run, stage: str) -> Answer:
         return answer
     if _failed(trace, stage):
         reason = f"The video driver failed to {stage} all {counted(_failed(trace, stage), 'picture')}."
-        fix = "Look in the kernel's log for why the driver fails. FFmpeg needs -xerror to stop there."
+        stop = " FFmpeg needs -xerror to stop there." if trace.ffmpegs else ""
+        fix = f"Look in the kernel's log for why the driver fails.{stop}"
         return Answer(NOT_ON_GPU, reason, fix, telling=control)
     if trace.wanted(stage):
         reason = (
             f"The command asked to {stage} on the GPU, and no frame was {stage}d there.{_abilities(evidence, stage)}"
         )
-        return Answer(NOT_ON_GPU, reason, _other_stream(stage), selection=LOOSE, telling=control)
+        return Answer(NOT_ON_GPU, reason, _other_stream(control, stage), selection=LOOSE, telling=control)
     # NVENC's library brings NVDEC's along.
     loaded = [each for each in trace.engines if each.library and each.api != VAAPI.name]
     if any(each.stage == stage for each in loaded) and not any(each.hooked for each in loaded):
@@ -142,4 +160,4 @@ def _not_on_gpu(evidence: Evidence, control: Run, stage: str) -> Answer:
         reason = f"{nothing}. FFmpeg was given a -hwaccel that the tracer does not follow."
         return Answer(INCONCLUSIVE, reason, f"Use {ways_to_ask(stage)}, or leave decode out of stages.")
     reason = f"The command never asked to {stage} on a GPU.{_abilities(evidence, stage)}"
-    return Answer(NOT_ON_GPU, reason, f"Turn it on in the program: in FFmpeg, with {ways_to_ask(stage)}. See {MANUAL}.")
+    return Answer(NOT_ON_GPU, reason, fixes.turn_on(control, stage))

@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Collection, Iterable, Mapping, Sequence
 
+from ...apis import programs
 from ...apis.base import Api, Driver, is_named
 from ...apis.cuda import CUDA
 from ...apis.nvdec import NVDEC
@@ -58,6 +59,8 @@ class Process:
     """The kernels that PoCL has built for any size of work group, which takes no launch."""
     devices: Mapping[int, str] = field(default_factory=dict)
     """The device nodes that it has open, by descriptor."""
+    programs: Sequence[str] = ()
+    """The known programs that it is, or has loaded."""
 
     def loaded(self, *roles: str) -> list[Library]:
         return [library for library in self.libraries if library.role in roles]
@@ -144,6 +147,7 @@ def read(pid: int, others: Collection[str]) -> Process | None:
         program=program,
         group=group,
         libraries=loaded,
+        programs=programs.among([*paths, program]),
         has_loader=OPENCL.has_loader(paths),
         has_cuda=bool(CUDA.drivers_among(paths)),
         has_cuda_context="/dev/nvidia-uvm" in paths,

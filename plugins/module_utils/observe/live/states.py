@@ -160,6 +160,7 @@ def settle(workload: Workload, members: Sequence[Sample]) -> Workload:
         pids=[each.process.pid for each in shown],
         user=files.user_name(shown[0].process.uid),
         program=shown[0].process.program,
+        programs=sorted({name for each in members for name in each.process.programs}),
         gpus=sorted({use.gpu for use in uses if use.gpu}),
         load=_load(uses),
         stale=bool(stale),

@@ -67,7 +67,7 @@ def test_proofs_outlive_a_fresh_audit_only_under_the_same_plan():
 
 
 def test_the_summary_prints_each_fix_once_and_a_failed_point_has_one():
-    loose = {**fleet.BOUND, "selection": "loose"}
+    loose = {**fleet.BOUND, "selection": "loose", "programs": ["ffmpeg"]}
     lines = summary.lines(fleet.outcome(registered=False, pocl=True, proofs={"a": loose, "b": loose}))
     fixes = [line.strip() for line in lines if line.strip().startswith("Fix")]
     assert len(fixes) == len(set(fixes)) == 3
