@@ -2,6 +2,8 @@
 
 import ast
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -55,3 +57,14 @@ def test_there_is_one_reader(reader, pattern):
         str(path.relative_to(PLUGINS / "module_utils")) for path in ON_HOST if re.search(pattern, path.read_text())
     }
     assert readers == {reader}
+
+
+def test_the_probes_start_before_the_rules_and_the_packages_are_compiled():
+    script = (
+        "import sys; import ansible_collections.gpuhost.opencl.plugins.module_utils.facts.gathering;"
+        "print(*(name.partition('module_utils.')[2] for name in sys.modules))"
+    )
+    done = subprocess.run([sys.executable, "-c", script], cwd=ROOT / ".dev", capture_output=True, text=True, check=True)
+    loaded = set(done.stdout.split())
+    assert "observe.probing" in loaded
+    assert not loaded & {"judge", "packages", "model.facts", "observe.host", "observe.live.scan"}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..model import video
-from ..model.proof import DECODE, ENCODE
+from ..model.workload import DECODE, ENCODE
 from .base import Advice, Api, Driver
 
 DRIVER_ENDING = "_drv_video.so"

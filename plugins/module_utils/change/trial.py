@@ -44,7 +44,7 @@ def probe(survey: Snapshot, environment: Mapping[str, str], compute: bool) -> Sn
     with ExitStack() as stack:
         if lacks_uvm_node(survey) and os.geteuid() == 0:
             stack.enter_context(_own_device_folder())
-        return probing.run(survey, environment, host.PROBE_TIMEOUT, compute)
+        return host.probed(survey, probing.Probes(survey, environment, host.PROBE_TIMEOUT, compute))
 
 
 def observe(probed: bool) -> Snapshot:

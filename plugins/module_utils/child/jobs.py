@@ -86,37 +86,58 @@ def run(job: Job) -> Outcome:
 
 
 def run_all(jobs: Sequence[Job]) -> list[Outcome]:
-    """Run the jobs, each under its own keeper, and return their outcomes in the same order.
-
-    A job for which the system has no process to spare is tried again alone. It never counts as one that failed.
-    """
-    outcomes = _run_side_by_side(jobs)
-    for index, job in enumerate(jobs):
-        if outcomes[index].get("unstarted"):
-            outcomes[index] = _run_side_by_side([job])[0]
-        reason = outcomes[index].get("unstarted")
-        if reason:
-            raise Refusal(
-                f"No child process could be started ({reason}), so nothing is known. Raise the limit on tasks."
-            )
-    return outcomes
+    return Batch(jobs).outcomes()
 
 
-def _run_side_by_side(jobs: Sequence[Job]) -> list[Outcome]:
-    waiting = deque(enumerate(jobs))
-    running: dict[int, _Running] = {}
-    outcomes: dict[int, Outcome] = {}
-    while waiting or running:
-        while waiting and len(running) < _width.get():
-            index, job = waiting.popleft()
-            running[index] = _Running(job)
-        descriptors = [descriptor for child in running.values() for descriptor in child.open]
-        patience = min(child.deadline for child in running.values()) - time.monotonic()
-        ready = select.select(descriptors, [], [], max(patience, 0))[0]
-        for index, child in list(running.items()):
-            if not child.advance(ready):
-                outcomes[index] = running.pop(index).finish()
-    return [outcomes[index] for index in range(len(jobs))]
+class Batch:
+    """Jobs that start at once, each under its own keeper, while the caller does something else."""
+
+    def __init__(self, jobs: Sequence[Job] = ()) -> None:
+        self._jobs: list[Job] = []
+        self._waiting: deque[int] = deque()
+        self._running: dict[int, _Running] = {}
+        self.add(jobs)
+
+    def add(self, jobs: Sequence[Job]) -> None:
+        self._waiting.extend(range(len(self._jobs), len(self._jobs) + len(jobs)))
+        self._jobs += jobs
+        if _width.get() > 1:  # Otherwise the caller's own work comes first.
+            self._start()
+
+    def outcomes(self) -> list[Outcome]:
+        """In the order of the jobs.
+
+        A job for which the system has no process to spare is tried again alone. It never counts as one that failed.
+        """
+        outcomes = self._wait()
+        for index, job in enumerate(self._jobs):
+            if outcomes[index].get("unstarted"):
+                outcomes[index] = Batch([job])._wait()[0]
+            reason = outcomes[index].get("unstarted")
+            if reason:
+                raise Refusal(
+                    f"No child process could be started ({reason}), so nothing is known. Raise the limit on tasks."
+                )
+        return outcomes
+
+    def _start(self) -> None:
+        while self._waiting and len(self._running) < _width.get():
+            index = self._waiting.popleft()
+            self._running[index] = _Running(self._jobs[index])
+
+    def _wait(self) -> list[Outcome]:
+        running, outcomes = self._running, {}
+        for child in running.values():
+            child.start_clock()  # Until now, it may have waited for its pipes to be read.
+        while self._waiting or running:
+            self._start()
+            descriptors = [descriptor for child in running.values() for descriptor in child.open]
+            patience = min(child.deadline for child in running.values()) - time.monotonic()
+            ready = select.select(descriptors, [], [], max(patience, 0))[0]
+            for index, child in list(running.items()):
+                if not child.advance(ready):
+                    outcomes[index] = running.pop(index).finish()
+        return [outcomes[index] for index in range(len(self._jobs))]
 
 
 def _scratch() -> str | None:
@@ -149,7 +170,10 @@ class _Running:
         self._received = {source: bytearray() for source in (self._answers, self._output, self._lifeline.fileno())}
         self._timed_out = False
         self.open = set(self._received)
-        self.deadline = self._started + job.timeout
+        self.start_clock()
+
+    def start_clock(self) -> None:
+        self.deadline = time.monotonic() + self._job.timeout
 
     def advance(self, ready: Sequence[int]) -> bool:
         """Take what has arrived and enforce the time limit. False once there is nothing more to wait for."""

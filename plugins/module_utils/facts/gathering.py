@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Sequence
+from typing import TYPE_CHECKING, Sequence
 
 from ..child import jobs
 from ..errors import Refusal
-from ..model.facts import Facts
 from ..model.workload import BY_OBSERVER, CONTAINER, PROCESS, UNIT, Declaration
-from ..observe import host
-from ..observe import workloads as discovery
+from ..observe import probing
 from ..settings import video as video_settings
 from ..settings import workloads as declarations
 from ..subject import finding
@@ -18,13 +16,15 @@ from ..subject.subject import Subject
 from ..system import systemd
 from ..text import words
 from ..vendors import planning
-from . import running
 from .view import View, merged
+
+if TYPE_CHECKING:
+    from ..model.facts import Facts
 
 
 def gather(
     vendors: object,
-    timeout: float = host.PROBE_TIMEOUT,
+    timeout: float = probing.PROBE_TIMEOUT,
     user: str | None = None,
     pid: int | None = None,
     unit: str | None = None,
@@ -44,13 +44,18 @@ def gather(
     expected = video_settings.stages(video, "video")
     asked = expected if expected or discover else None
     view = replace(plain, subject=_subject(user, pid, unit), pid=pid, programs=programs, video=asked)
+    batch = jobs.Batch([view.job()] if discover and container is None else [])
+    from ..observe import workloads as discovery  # As view.py explains.
+    from . import running
+
     if container is not None:
         named = Declaration(CONTAINER, declarations.name(CONTAINER, container, "container"), source=BY_OBSERVER)
         facts = replace(view, subject=discovery.container(named)).facts()
         found = discovery.discover([*declared, named], timeout) if discover else None
     elif discover:
         declared += _observed(pid, unit)
-        looked, seen = jobs.run_all([discovery.job(declared, timeout), view.job()])
+        batch.add([discovery.job(declared, timeout)])
+        seen, looked = batch.outcomes()
         facts, found = View.result(seen), discovery.result(looked, declared)
     else:
         facts, found = view.facts(), None

@@ -1,20 +1,25 @@
-"""One look at a host, through one pair of eyes."""
+"""One look at a host, through one pair of eyes.
+
+Ansible sends source, and compiling it takes half as long as a GPU's probes. So this file and gathering.py import at the
+top only what starts the probes, and the rest while those run.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Iterable, Sequence
 
 from ..child import jobs
 from ..errors import Refusal
 from ..model import codec
-from ..model.facts import Facts
 from ..model.finding import Finding, status, worst_first
 from ..model.snapshot import Unchecked
-from ..observe import host, probing, vantage
+from ..observe import probing, vantage
 from ..subject import finding
 from ..subject.subject import Subject
-from .layout import describe
+
+if TYPE_CHECKING:
+    from ..model.facts import Facts
 
 _ROUNDS, _SURVEY_SECONDS = 10, 120
 """Bounds on the whole look: more rounds of probes than the limit on registrations allows, and the host's own tools."""
@@ -37,13 +42,19 @@ class View:
 
     def _look(self) -> dict[str, Any]:
         with vantage.of(self.subject, self._patience, self.pid) as place:
+            if place.assume:
+                from ..observe import host  # noqa: F401
+                from . import layout  # noqa: F401  Once it has moved, Ansible's payload may be out of reach.
+            return place.look(lambda: self._look_from(place), self._patience)
 
-            def look() -> Any:
-                surveyed = replace(host.survey(place, self.programs), video_expected=self.video or ())
-                snapshot = probing.run(surveyed, place.environment, self.timeout, True, self.video is not None)
-                return codec.dump(describe(snapshot, self.requested))
+    def _look_from(self, place: vantage.Vantage) -> Any:
+        targets = replace(probing.targets(place), video_expected=self.video or ())
+        probes = probing.Probes(targets, place.environment, self.timeout, True, self.video is not None)
+        from ..observe import host
+        from . import layout
 
-            return place.look(look, self._patience)
+        snapshot = host.probed(host.completed(targets, place, self.programs), probes)
+        return codec.dump(layout.describe(snapshot, self.requested))
 
     def facts(self) -> Facts:
         return _loaded(self._look())
@@ -58,6 +69,8 @@ class View:
 
 
 def _loaded(data: object) -> Facts:
+    from ..model.facts import Facts
+
     try:
         return codec.load(Facts, data)
     except TypeError as error:

@@ -27,7 +27,9 @@ def _needed() -> dict[str, str]:
         for node in ast.walk(ast.parse(sources[name])):
             if isinstance(node, ast.ImportFrom) and node.level:
                 base = resolve_name("." * node.level + (node.module or ""), name.rpartition(".")[0])
-                pending += [base, *(f"{base}.{alias.name}" for alias in node.names)]
+                names = [alias.name for alias in node.names]
+                __import__(base, fromlist=names)  # Some are imported only inside a function.
+                pending += [base, *(f"{base}.{each}" for each in names)]
     return sources
 
 

@@ -3,55 +3,42 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Mapping, Sequence
+from typing import Iterator, Mapping, Sequence
 
 from ..model import versions
 from ..model.snapshot import LOADER_NAMES, Program, Snapshot, Unchecked
 from ..packages import databases
-from . import (
-    development,
-    distribution,
-    loaders,
-    machine,
-    overrides,
-    probing,
-    programs,
-    registrations,
-    runtimes,
-    setters,
-)
-from .linker import Linker
+from ..probe.launch import interpreter
+from . import development, drivers, experiments, overrides, placing, probing, programs, setters
+from .probing import PROBE_TIMEOUT as PROBE_TIMEOUT
 from .vantage import Vantage
 
-PROBE_TIMEOUT = 30
 
-
-def survey(vantage: Vantage, program_names: Sequence[str] = ()) -> Snapshot:
+def survey(vantage: Vantage) -> Snapshot:
     """All that can be known without loading a vendor's code."""
-    environment = vantage.environment
-    linker = Linker.of(environment)
+    return completed(probing.targets(vantage), vantage)
+
+
+def completed(targets: Snapshot, vantage: Vantage, program_names: Sequence[str] = ()) -> Snapshot:
+    """The rest of a survey, which may be made while the probes run."""
+    environment, linker, database = vantage.environment, vantage.linker, databases.of(targets.system)
     examined = list(programs.observe(program_names, environment, linker))
     unchecked = [*vantage.unchecked, *(each for each in examined if isinstance(each, Unchecked))]
     if not linker.cache:
         unchecked.append(Unchecked("linker cache", "`ldconfig -p` listed nothing, so libraries may have been missed."))
     if vantage.machine.bus_error:
         unchecked.append(Unchecked("PCI bus", vantage.machine.bus_error))
-    icds = setters.with_other_users(registrations.observe(environment, linker))
-    system = distribution.observe()
-    libraries = [*LOADER_NAMES, *(icd.entry for icd in icds if icd.entry)]
+    libraries = [*LOADER_NAMES, *(icd.entry for icd in targets.icds if icd.entry)]
     set_in = overrides.places(overrides.login_files(environment)) if vantage.set_in is None else vantage.set_in
-    snapshot = Snapshot(
-        system=system,
-        machine=machine.as_seen(vantage.machine),
+    snapshot = replace(
+        targets,
         observer=vantage.observer(),
         development=development.observe(environment),
         programs=[each for each in examined if isinstance(each, Program)],
-        loaders=loaders.observe(linker),
-        icds=[replace(icd, vendor=runtimes.vendor_of(icd.entry, icd.library)) for icd in icds],
-        runtimes=runtimes.observe(icds, linker),
+        icds=setters.with_other_users(targets.icds),
         overrides=overrides.observe(environment, linker, libraries, set_in),
-        packages=databases.of(system).known(),
-        packages_by_hand=databases.of(system).why_by_hand(),
+        packages=database.known(),
+        packages_by_hand=database.why_by_hand(),
         unchecked=unchecked,
     )
     return _with_owners(snapshot)
@@ -59,7 +46,38 @@ def survey(vantage: Vantage, program_names: Sequence[str] = ()) -> Snapshot:
 
 def observe(environment: Mapping[str, str], timeout: float = PROBE_TIMEOUT, compute: bool = True) -> Snapshot:
     """This process's survey, and what the probes saw. With `compute` they also run a kernel on every device."""
-    return probing.run(survey(Vantage(environment)), environment, timeout, compute)
+    surveyed = survey(Vantage(environment))
+    return probed(surveyed, probing.Probes(surveyed, environment, timeout, compute))
+
+
+def probed(surveyed: Snapshot, probes: probing.Probes) -> Snapshot:
+    """With what the probes saw and, if they computed, why a runtime fails."""
+    host = placing.throughout(probes.added_to(surveyed))
+    if probes.compute:
+        bench = experiments.Bench(probes.environment, probes.timeout, probing.listing)
+        host = drivers.ask(experiments.run(host, bench), probes.timeout)
+    return replace(host, unchecked=[*surveyed.unchecked, *_unchecked(host)])
+
+
+def _unchecked(snapshot: Snapshot) -> Iterator[Unchecked]:
+    probed = [(each.path, each.listing) for each in snapshot.loaders if each.on_linker_path]
+    for subject, seen in (*probed, *((each.library, each.listing) for each in snapshot.registered)):
+        if seen.failure and seen.failure.kind == "insecure":
+            yield Unchecked(subject, f"Root does not load what others can change, and {seen.failure.detail}.")
+    for device in (device for runtime in snapshot.registered for device in runtime.listing.devices):
+        if device.kernel == "unchecked":
+            yield Unchecked(device.label, "No kernel was run on it.")
+    for program in (program for program in snapshot.programs if program.untried):
+        reason = f"A runtime would get its {', '.join(program.untried)}, which root does not load. Look as its user."
+        yield Unchecked(program.name, reason)
+    for each in snapshot.video if snapshot.video_expected else ():
+        if "untried" in (each.fault, each.encode_fault):
+            yield Unchecked(f"video on {each.pci_address}", f"It could not be asked: {each.error}.")
+    if not interpreter():
+        yield Unchecked(
+            "C library and LD_LIBRARY_PATH",
+            f"No Python 3.8 can be started by {snapshot.observer}, so runtimes were loaded with those of the module.",
+        )
 
 
 def _with_owners(snapshot: Snapshot) -> Snapshot:

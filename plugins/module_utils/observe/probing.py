@@ -7,12 +7,16 @@ from dataclasses import replace
 from typing import Iterator, Mapping
 
 from ..child import jobs
-from ..model.snapshot import UNKNOWN, Device, Failure, Listing, Loader, Machine, Platform, Runtime, Snapshot, Unchecked
+from ..child.keeper import Work
+from ..model.snapshot import UNKNOWN, Device, Failure, Listing, Loader, Machine, Platform, Runtime, Snapshot
 from ..probe import tasks
-from ..probe.launch import interpreter, probe
+from ..probe.launch import probe
 from ..system import files
 from ..vendors import registry
-from . import drivers, experiments, overrides, placing, video
+from . import distribution, loaders, machine, overrides, registrations, runtimes, video
+from .vantage import Vantage
+
+PROBE_TIMEOUT = 30
 
 
 def _ending(outcome: jobs.Outcome) -> str:
@@ -49,78 +53,84 @@ def _probed(runtime: Runtime, outcome: jobs.Outcome, computing: bool) -> Runtime
     return replace(runtime, listing=seen, vendor=vendor, said=outcome.output[-1500:])
 
 
-def _unchecked(snapshot: Snapshot) -> Iterator[Unchecked]:
-    probed = [(each.path, each.listing) for each in snapshot.loaders if each.on_linker_path]
-    for subject, seen in (*probed, *((each.library, each.listing) for each in snapshot.registered)):
-        if seen.failure and seen.failure.kind == "insecure":
-            yield Unchecked(subject, f"Root does not load what others can change, and {seen.failure.detail}.")
-    for device in (device for runtime in snapshot.registered for device in runtime.listing.devices):
-        if device.kernel == "unchecked":
-            yield Unchecked(device.label, "No kernel was run on it.")
-    for program in (program for program in snapshot.programs if program.untried):
-        reason = f"A runtime would get its {', '.join(program.untried)}, which root does not load. Look as its user."
-        yield Unchecked(program.name, reason)
-    for each in snapshot.video if snapshot.video_expected else ():
-        if "untried" in (each.fault, each.encode_fault):
-            yield Unchecked(f"video on {each.pci_address}", f"It could not be asked: {each.error}.")
-    if not interpreter():
-        yield Unchecked(
-            "C library and LD_LIBRARY_PATH",
-            f"No Python 3.8 can be started by {snapshot.observer}, so runtimes were loaded with those of the module.",
-        )
+def targets(vantage: Vantage) -> Snapshot:
+    """The part of a survey that the probes need, or could change."""
+    icds = registrations.observe(vantage.environment, vantage.linker)
+    return Snapshot(
+        system=distribution.observe(),
+        machine=machine.as_seen(vantage.machine),
+        loaders=loaders.observe(vantage.linker),
+        icds=[replace(icd, vendor=runtimes.vendor_of(icd.entry, icd.library)) for icd in icds],
+        runtimes=runtimes.observe(icds, vantage.linker),
+    )
 
 
-def run(
-    snapshot: Snapshot, environment: Mapping[str, str], timeout: float, compute: bool, with_video: bool = False
-) -> Snapshot:
-    overridden = any(name in environment for name in overrides.VARIABLES)
-    distrust = {loader.path: _distrust(snapshot, loader) for loader in snapshot.loaders}
-    work = {}
-    # A runtime that is not registered is only asked whether it has a GPU.
-    computing = {runtime.library for runtime in snapshot.registered if compute}
-    for runtime in snapshot.runtimes:
-        if not runtime.listing.failure and (snapshot.registrations(runtime) or not registry.is_cpu(runtime.vendor)):
-            work["runtime", runtime.library] = probe(
-                tasks.probe_runtime, environment, path=runtime.library, compute=runtime.library in computing
+class Probes:
+    """They start at once. With `compute` they also run a kernel on every device."""
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        environment: Mapping[str, str],
+        timeout: float,
+        compute: bool,
+        with_video: bool = False,
+    ) -> None:
+        self.environment, self.timeout, self.compute = environment, timeout, compute
+        self._distrust = {loader.path: _distrust(snapshot, loader) for loader in snapshot.loaders}
+        # A runtime that is not registered is only asked whether it has a GPU.
+        self._computing = {runtime.library for runtime in snapshot.registered if compute}
+        self._work = dict(self._work_for(snapshot))
+        self._batch = jobs.Batch([jobs.Job(each, timeout) for each in self._work.values()])
+        hardware = snapshot.machine if with_video else Machine()
+        self._inquiry = video.Inquiry(hardware, environment, timeout, snapshot.video_expected)
+        self._batch.add(self._inquiry.jobs)
+
+    def _work_for(self, snapshot: Snapshot) -> Iterator[tuple[tuple[str, str], Work]]:
+        environment = self.environment
+        for runtime in snapshot.runtimes:
+            if not runtime.listing.failure and (snapshot.registrations(runtime) or not registry.is_cpu(runtime.vendor)):
+                path = runtime.library
+                yield (
+                    ("runtime", path),
+                    probe(tasks.probe_runtime, environment, path=path, compute=path in self._computing),
+                )
+        for loader in (loader for loader in snapshot.loaders if not self._distrust[loader.path]):
+            yield ("loader", loader.path), probe(tasks.probe_loader, environment, path=loader.path)
+            if loader.on_linker_path and any(name in environment for name in overrides.VARIABLES):
+                yield (
+                    ("plain", loader.path),
+                    probe(tasks.probe_loader, overrides.without(environment), path=loader.path),
+                )
+
+    def added_to(self, snapshot: Snapshot) -> Snapshot:
+        """Waits for them. The snapshot may have gained more since they started."""
+        ended = self._batch.outcomes()
+        outcomes = dict(zip(self._work, ended))
+
+        def with_view(loader: Loader) -> Loader:
+            reason = self._distrust[loader.path]
+            if reason:
+                return replace(loader, listing=Listing(failure=Failure("insecure", reason)))
+            outcome, plain = outcomes["loader", loader.path], outcomes.get(("plain", loader.path))
+            return replace(
+                loader,
+                version=outcome.get("version") or loader.version,
+                listing=listing(outcome),
+                plain_listing=listing(plain) if plain else None,
             )
-    for loader in snapshot.loaders:
-        if not distrust[loader.path]:
-            work["loader", loader.path] = probe(tasks.probe_loader, environment, path=loader.path)
-            if overridden and loader.on_linker_path:
-                work["plain", loader.path] = probe(tasks.probe_loader, overrides.without(environment), path=loader.path)
-    inquiry = video.Inquiry(
-        snapshot.machine if with_video else Machine(), environment, timeout, snapshot.video_expected
-    )
-    ended = jobs.run_all([*(jobs.Job(each, timeout) for each in work.values()), *inquiry.jobs])
-    outcomes = dict(zip(work, ended))
 
-    def with_view(loader: Loader) -> Loader:
-        reason = distrust[loader.path]
-        if reason:
-            return replace(loader, listing=Listing(failure=Failure("insecure", reason)))
-        outcome, plain = outcomes["loader", loader.path], outcomes.get(("plain", loader.path))
+        probed = [
+            _probed(each, outcomes["runtime", each.library], each.library in self._computing)
+            if ("runtime", each.library) in outcomes
+            else each
+            for each in snapshot.runtimes
+        ]
+        vendors: dict[str | None, str] = {runtime.library: runtime.vendor for runtime in probed}
         return replace(
-            loader,
-            version=outcome.get("version") or loader.version,
-            listing=listing(outcome),
-            plain_listing=listing(plain) if plain else None,
+            snapshot,
+            runtimes=probed,
+            video=self._inquiry.read(ended[len(self._work) :]),
+            loaders=[with_view(loader) for loader in snapshot.loaders],
+            icds=[replace(icd, vendor=vendors.get(icd.library, icd.vendor)) for icd in snapshot.icds],
         )
-
-    runtimes = [
-        _probed(each, outcomes["runtime", each.library], each.library in computing)
-        if ("runtime", each.library) in outcomes
-        else each
-        for each in snapshot.runtimes
-    ]
-    vendors: dict[str | None, str] = {runtime.library: runtime.vendor for runtime in runtimes}
-    probed = replace(
-        snapshot,
-        runtimes=runtimes,
-        video=inquiry.read(ended[len(work) :]),
-        loaders=[with_view(loader) for loader in snapshot.loaders],
-        icds=[replace(icd, vendor=vendors.get(icd.library, icd.vendor)) for icd in snapshot.icds],
-    )
-    probed = placing.throughout(probed)
-    if compute:
-        probed = drivers.ask(experiments.run(probed, experiments.Bench(environment, timeout, listing)), timeout)
-    return replace(probed, unchecked=[*snapshot.unchecked, *_unchecked(probed)])

@@ -6,6 +6,7 @@ import os
 import pwd
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Callable, Iterator, Mapping, Sequence
 
 from ..child import jobs
@@ -19,6 +20,7 @@ from ..subject.service import Service
 from ..subject.subject import Subject
 from ..system import files, login
 from . import machine, overrides, sandboxes
+from .linker import Linker
 from .process import Process
 
 
@@ -37,6 +39,11 @@ class Vantage:
     owner: Owner | None = None
     own_files: bool = False
     sets_own_groups: bool = False
+
+    @cached_property
+    def linker(self) -> Linker:
+        """To be asked only after moving."""
+        return Linker.of(self.environment)
 
     def look(self, function: Callable[[], dict[str, Any]], timeout: float) -> dict[str, Any]:
         """Call the function from here. Its result comes back as JSON, since the child is trusted less."""

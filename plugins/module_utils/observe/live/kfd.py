@@ -5,12 +5,14 @@ from __future__ import annotations
 import glob
 import os
 import re
-from typing import Iterator
+from typing import TYPE_CHECKING, Iterator
 
 from ...system import files
 from .. import pci
-from .scan import Process
 from .use import Use
+
+if TYPE_CHECKING:  # The first look at the hardware need not wait for it.
+    from .scan import Process
 
 FOLDER = "/sys/class/kfd/kfd"
 

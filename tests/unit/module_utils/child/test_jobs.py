@@ -1,6 +1,7 @@
 import os
 import signal
 import subprocess
+import time
 
 import pytest
 from hypothesis import given
@@ -76,3 +77,26 @@ def test_a_refusal_in_the_child_reaches_the_caller():
 @given(st.binary())
 def test_garbage_on_the_channel_costs_no_message(garbage):
     assert {"a": 1} in channel.decode(garbage + b'\n{"a": 1}\n' + garbage)
+
+
+def test_a_batch_starts_at_once_and_the_callers_own_work_is_not_held_against_it(tmp_path):
+    def work(channel):
+        (tmp_path / "started").touch()
+        channel.send(answer="more than a pipe holds" * 10000)
+
+    batch = jobs.Batch([jobs.Job(work, 1)])
+    time.sleep(1.2)
+    assert (tmp_path / "started").exists()
+    batch.add([jobs.Job(lambda channel: channel.send(answer="later"), 30)])
+    assert [(each.timed_out, each.get("answer")[:5]) for each in batch.outcomes()] == [
+        (False, "more "),
+        (False, "later"),
+    ]
+
+
+def test_with_room_for_one_process_a_batch_waits_for_the_caller():
+    with jobs.one_at_a_time():
+        batch = jobs.Batch([jobs.Job(lambda channel: channel.send(at=time.monotonic()), 30)])
+        time.sleep(0.1)
+        asked = time.monotonic()
+        assert batch.outcomes()[0].get("at") > asked
