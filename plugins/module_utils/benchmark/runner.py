@@ -14,7 +14,7 @@ from ..model.snapshot import Gpu
 from ..observe import pci
 from ..probe import api, describe
 from ..system.login import environment as session_environment
-from . import advice, checks, link, neighbours, sizes
+from . import advice, checks, link, other_users, sizes
 from .measure import worker
 from .request import Request
 
@@ -35,10 +35,10 @@ class Result:
 
 def run(request: Request) -> Result:
     gpus = _gpus()
-    users = neighbours.of_gpus(gpus.values())
+    users = other_users.of_gpus(gpus.values())
     outcome = _measure(request)
     outcome.raise_refusal()
-    for address, later in neighbours.of_gpus(gpus.values()).items():
+    for address, later in other_users.of_gpus(gpus.values()).items():
         users[address] |= later
 
     devices = collect(outcome.messages)

@@ -27,7 +27,8 @@ def _commands(context: PlanningContext, request: Request) -> Iterator[str]:
         yield fixes.install(host, names)
 
 
-def sift(context: PlanningContext, steps: Iterable[Step]) -> Iterator[Step]:
+def remaining(context: PlanningContext, steps: Iterable[Step]) -> Iterator[Step]:
+    """The steps that provisioning can take itself. The others become notes."""
     for step in steps:
         if isinstance(step, ChangePackages) and context.host.packages_by_hand:
             leave(context, "; ".join(_commands(context, step.request)))

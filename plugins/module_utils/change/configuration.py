@@ -10,9 +10,9 @@ from typing import Collection, Iterable, Mapping, Sequence
 from ..child.identity import Account
 from ..judge import fixes
 from ..model.snapshot import VENDORS_FOLDER, Snapshot
-from ..observe import machine, setters
+from ..observe import machine, set_elsewhere
 from ..system import files, login
-from . import kernel_hold
+from . import followups
 
 LOGIN_FILE = login.FILE
 RUSTICL = login.RUSTICL
@@ -67,9 +67,9 @@ def observe(host: Snapshot, also: Sequence[str], users: Sequence[str]) -> Config
         has_systemd=os.path.isdir("/etc/systemd"),
         local_is_read_only=os.path.isdir("/usr/local") and bool(os.statvfs("/usr/local").f_flag & os.ST_RDONLY),
         has_kernel_headers=os.path.isdir(f"/lib/modules/{host.system.kernel}/build"),
-        held_kernel=kernel_hold.noted(),
+        held_kernel=followups.HELD_KERNEL.read(),
         dkms_key_enrolled=machine.is_enrolled(fixes.dkms_key(host.system.distribution)),
         rusticl_drivers=[name for name in login.system_wide().get(RUSTICL, "").split(",") if name],
         rusticl_is_set=RUSTICL in login.environment(),
-        rusticl_users=[each.place for each in setters.of(RUSTICL) if each.value] if idle_mesa else [],
+        rusticl_users=[each.place for each in set_elsewhere.of(RUSTICL) if each.value] if idle_mesa else [],
     )

@@ -18,7 +18,7 @@ from ..packages import managers
 from ..packages.changing import PackageManager
 from ..system import atomic
 from ..vendors import planning
-from . import aftermath, bystanders, configuration, dependents, followups, guard_files, journal, leftovers, trial
+from . import affected_workloads, configuration, followups, guard_files, journal, leftovers, looking, undo_preview
 from .context import PlanningContext
 from .execution import Executor
 from .execution import Progress as Progress
@@ -65,7 +65,7 @@ class Convergence:
     def _context(
         self, manager: PackageManager, probed: bool, finishing: Collection[str] = ()
     ) -> Iterator[PlanningContext]:
-        host = trial.observe(probed)
+        host = looking.observe(probed)
         with atomic.scratch() as scratch:
             yield PlanningContext(
                 case=Case(host, Plan(())),
@@ -76,8 +76,8 @@ class Convergence:
                 dry_run=self.dry_run,
                 manager=manager,
                 simulator=manager.simulator(scratch, self.settings, assume_finished=bool(finishing)),
-                planned_device_works=trial.planned_device_works,
-                stranded=partial(dependents.stranded, self.declared),
+                planned_device_works=looking.planned_device_works,
+                stranded=partial(affected_workloads.stranded, self.declared),
                 finishing=finishing,
             )
 
@@ -97,13 +97,13 @@ class Convergence:
 
     def _name_affected(self, impact: Impact, plan: Plan, manager: PackageManager) -> None:
         """A later part knows better than an earlier one: it sees what it takes away."""
-        affected, notes = bystanders.find(impact, plan, manager)
+        affected, notes = affected_workloads.find(impact, plan, manager)
         self.progress.affected = merged([*affected, *self.progress.affected])
         self.progress.note(notes)
 
     def _finish_interrupted_run(self, manager: PackageManager, requested: Sequence[str]) -> list[str]:
         """It comes first, or nothing could be simulated. Returns the packages that it finishes."""
-        noted, steps = followups.noted_packages(), []
+        noted, steps = followups.UNDER_WAY.read(), []
         own: list[str] = []
         if any(package.unfinished for package in manager.known()):
             with self._context(manager, probed=False) as context:
@@ -118,11 +118,13 @@ class Convergence:
 
     def _finish(self, manager: PackageManager, own: Sequence[str]) -> None:
         manager.installer(self.settings).finish(own)
-        followups.note_packages([])
+        followups.UNDER_WAY.write([])
 
     def _undo(self) -> None:
         entries = journal.entries()
         paths = [glob.escape(path) for entry in entries if not entry.secret for path in (entry.path, entry.original)]
         plan = plan_undo(entries, configuration.read_files(paths), guard_files.observe())
-        self.progress.note([*(aftermath.describe(aftermath.foresee(plan.files)) if plan.steps else ()), *plan.notes])
+        self.progress.note(
+            [*(undo_preview.describe(undo_preview.foresee(plan.files)) if plan.steps else ()), *plan.notes]
+        )
         self._executor.take(plan.steps)

@@ -6,7 +6,7 @@ import json
 import os
 import shutil
 from pathlib import Path
-from typing import Sequence
+from typing import NamedTuple, Sequence
 
 from ..observe.machine import REBOOT_MARK, reboot_reasons
 from ..system import atomic, commands, files
@@ -15,7 +15,28 @@ from ..system.commands import SYSTEM_PATH
 LDCONFIG, INITRAMFS = "ldconfig", "update-initramfs"
 _COMMANDS = {LDCONFIG: ["ldconfig"], INITRAMFS: ["update-initramfs", "-u"]}
 FOLDER = Path("/var/lib/gpuhost-opencl/owed")
-_PACKAGES = "/var/lib/gpuhost-opencl/owed/packages.json"
+
+
+class NotedPackages(NamedTuple):
+    path: str
+
+    def read(self) -> list[str]:
+        try:
+            return [str(name) for name in json.loads(files.read_bytes(self.path))["packages"]]
+        except (ValueError, KeyError, TypeError):
+            return []
+
+    def write(self, names: Sequence[str]) -> None:
+        if names:
+            atomic.write(self.path, json.dumps({"version": 1, "packages": list(names)}).encode())
+        else:
+            atomic.remove(self.path)
+
+
+UNDER_WAY = NotedPackages(f"{FOLDER}/packages.json")
+"""Those of an operation that has begun and not ended. Only these are ours to finish."""
+HELD_KERNEL = NotedPackages("/var/lib/gpuhost-opencl/kernel-hold.json")
+"""Only these are ours to release, so that an operator's own holds stay."""
 
 
 def owe(name: str | None) -> None:
@@ -33,21 +54,6 @@ def settle() -> None:
         if shutil.which(name, path=SYSTEM_PATH):
             commands.run(*_COMMANDS[name])
         (FOLDER / name).unlink()
-
-
-def note_packages(names: Sequence[str]) -> None:
-    """The packages of the operation that begins now, or none when it has ended. Only these are ours to finish."""
-    if names:
-        atomic.write(_PACKAGES, json.dumps({"version": 1, "packages": list(names)}).encode())
-    else:
-        atomic.remove(_PACKAGES)
-
-
-def noted_packages() -> list[str]:
-    try:
-        return [str(name) for name in json.loads(files.read_bytes(_PACKAGES))["packages"]]
-    except (ValueError, KeyError, TypeError):
-        return []
 
 
 def ask_for_reboot(reason: str) -> None:

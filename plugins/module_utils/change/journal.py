@@ -98,7 +98,9 @@ def record_file(file: ConfigFile, then: str | None) -> None:
     if file.secret:
         _record(file.path, False, then=then, existed=False, secret=True)
     elif file.own_lines:
-        before, after = (matching_lines(each, file.own_lines) for each in (rewriting.whole(file.path), file.content))
+        before, after = (
+            matching_lines(each, file.own_lines) for each in (rewriting.read_whole(file.path), file.content)
+        )
         _record(file.path, False, then=then, lines={"pattern": file.own_lines, "before": before, "after": after})
     else:
         _record(file.path, True, then=then, left=digest(file.content))

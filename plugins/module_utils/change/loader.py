@@ -6,7 +6,7 @@ from posixpath import dirname
 from typing import Iterator
 
 from ..judge import fixes
-from ..judge.fixes import LOADER_FOLDER, LOADER_SETTING, distribution_loader
+from ..judge.fixes import LINKER_CONF, LOADER_FOLDER, distribution_loader
 from ..model.config_file import ConfigFile
 from ..model.snapshot import LOADER_NAMES
 from ..packages.transaction import Request
@@ -39,4 +39,4 @@ def prefer_loader(context: PlanningContext) -> Iterator[Step]:
         link = MakeLink(path, target, LDCONFIG)
         if context.configuration.links.get(path) != target and link not in context.earlier:
             yield link
-    yield from context.ensure(ConfigFile.managed(LOADER_SETTING, f"{LOADER_FOLDER}\n"), "make ocl-icd win", LDCONFIG)
+    yield from context.ensure(ConfigFile.managed(LINKER_CONF, f"{LOADER_FOLDER}\n"), "make ocl-icd win", LDCONFIG)

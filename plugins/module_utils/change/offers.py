@@ -18,7 +18,7 @@ from ..subject import placeholder, startup
 from ..subject.service import Service
 from ..subject.subject import Subject
 from ..vendors import planning
-from . import guard_files, trial
+from . import guard_files, looking
 
 _PATIENCE = 10 * host.PROBE_TIMEOUT
 _CAUSES = ("sandboxed", "device_permission", "environment_override")
@@ -59,7 +59,7 @@ def _obstacle(case: Case) -> str:
 
 def _from(place: vantage.Vantage, requested: Sequence[str]) -> Offer:
     def look() -> Any:
-        return codec.dump(judge(trial.probe(host.survey(place), place.environment, compute=True), requested))
+        return codec.dump(judge(looking.probe(host.survey(place), place.environment, compute=True), requested))
 
     return codec.load(Offer, place.look(look, _PATIENCE))
 
@@ -77,7 +77,7 @@ def now(workload: Workload, requested: Sequence[str]) -> Offer:
         return Offer(obstacle=str(refusal))
 
 
-def anew(workload: Workload, requested: Sequence[str]) -> Offer:
+def at_next_start(workload: Workload, requested: Sequence[str]) -> Offer:
     """What it would be offered at its next start. What could not be looked at is offered nothing."""
     service = Service.state_of(workload.service) if workload.service and not workload.owner.engine else None
     try:

@@ -14,7 +14,7 @@ from .context import PlanningContext
 from .loader import plan_loader
 from .purge import plan_purge
 from .registrations import plan_repairs
-from .runtimes.planned import plan_runtimes, workable
+from .runtimes.planned import plan_runtimes, with_amd_runtime
 from .steps import Step
 
 REPAIRS = "repairs"
@@ -28,7 +28,9 @@ _PLANNERS: Mapping[str, Callable[[PlanningContext], Iterator[Step]]] = {
 
 
 def case_for(context: PlanningContext, requested: Sequence[str]) -> Case:
-    case = workable(replace(context, case=Case(context.host, planning.resolve(requested, context.host))), requested)
+    case = with_amd_runtime(
+        replace(context, case=Case(context.host, planning.resolve(requested, context.host))), requested
+    )
     if requested and not case.plan.vendors:
         raise Refusal(
             "opencl_vendors is auto, and this host has no NVIDIA, Intel or AMD GPU. "
@@ -56,7 +58,7 @@ def plan_parts(context: PlanningContext, parts: Sequence[str], vendors: Mapping[
         own = replace(context, case=case_for(context, vendors.get(part, ())), earlier=tuple(steps))
         if part == "runtime":
             _check_agreement(own, vendors)
-        steps += by_hand.sift(own, _PLANNERS[part](own))
+        steps += by_hand.remaining(own, _PLANNERS[part](own))
     return steps
 
 

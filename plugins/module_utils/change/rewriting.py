@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import shutil
 import stat
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from typing import Iterator
 
 from ..model.config_file import GUARD_POLICY
-from ..system import atomic, files, labels, systemd
+from ..system import atomic, commands, files, systemd
 
 
-def whole(path: str) -> bytes | None:
+def read_whole(path: str) -> bytes | None:
     """None if there is no such file. Any other failure is raised: what was not read would be lost."""
     try:
         with files.open_regular(path) as file:
@@ -20,11 +21,24 @@ def whole(path: str) -> bytes | None:
         return None
 
 
+@contextmanager
+def labelled_by_policy(path: str) -> Iterator[None]:
+    """For what is made at `path` meanwhile, and the folders that are made for it.
+
+    A new file inherits its folder's SELinux label, which is not always the one that the policy gives its name.
+    """
+    topmost = path
+    while not os.path.lexists(os.path.dirname(topmost)):
+        topmost = os.path.dirname(topmost)
+    yield
+    commands.ask("restorecon", "-R", "--", topmost)
+
+
 def rewrite(path: str, content: bytes, gains: int = 0, like: str | None = None) -> None:
     """Atomically, with the owner, mode, access list and security label of the file that is there, or of `like`."""
     model = like or path
     if not os.path.isfile(model):
-        with labels.by_policy(path):
+        with labelled_by_policy(path):
             atomic.write(path, content)
         return
     status = os.stat(model)

@@ -52,7 +52,7 @@ def _taken_along(name: str) -> Iterator[Workload]:
 def _obstacle(requested: Sequence[str], unit: Workload) -> str | None:
     for each in (unit, *_taken_along(unit.name)):
         who = each.name if each is unit else f"{each.name}, which systemd restarts with {unit.name},"
-        offer = offers.anew(each, requested)
+        offer = offers.at_next_start(each, requested)
         if not offer.gpus:
             return f"{who} would get no GPU at its next start. {offer.obstacle}"
         barrier = offers.start_obstacle(each.name)

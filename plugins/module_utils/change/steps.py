@@ -9,7 +9,7 @@ from typing import Callable
 
 from ..model.config_file import ConfigFile, matching_lines
 from ..packages.transaction import Effects, Installer, Request
-from ..system import atomic, commands, files, labels
+from ..system import atomic, commands, files
 from ..text import with_urls_masked
 from . import followups, journal, rewriting
 
@@ -50,9 +50,9 @@ class ChangePackages(Step):
 
     def apply(self) -> None:
         effects = self.effects or Effects()
-        followups.note_packages([*self.request.install, *effects.names])
+        followups.UNDER_WAY.write([*self.request.install, *effects.names])
         self.installer.commit(self.request, effects)
-        followups.note_packages([])
+        followups.UNDER_WAY.write([])
 
 
 @dataclass(frozen=True)
@@ -92,13 +92,13 @@ class ChangeFile(Step):
         journal.record_file(file, self.then)
         followups.owe(self.then)
         if file.own_lines:
-            rewriting.rewrite(os.path.realpath(file.path), file.applied_to(rewriting.whole(file.path)) or b"")
+            rewriting.rewrite(os.path.realpath(file.path), file.applied_to(rewriting.read_whole(file.path)) or b"")
         elif file.content is None:
             rewriting.remove(file.path)
         elif self.keep_owner and not files.link_name(file.path):
             rewriting.rewrite(file.path, file.content, gains=file.mode & 0o444)
         else:
-            with labels.by_policy(file.path):
+            with rewriting.labelled_by_policy(file.path):
                 atomic.write(file.path, file.content, file.mode)
 
 
@@ -114,7 +114,7 @@ class MakeLink(Step):
     def apply(self) -> None:
         journal.record_link(self.path, self.then)
         followups.owe(self.then)
-        with labels.by_policy(self.path), atomic.replacing(self.path) as draft:
+        with rewriting.labelled_by_policy(self.path), atomic.replacing(self.path) as draft:
             os.symlink(self.target, draft)
 
 

@@ -63,7 +63,7 @@ class RestoreLines(TakeBack):
 
     def restore(self) -> None:
         entry, path = self.entry, os.path.realpath(self.entry.path)
-        content = replace_lines(rewriting.whole(path) or b"", self.pattern, self.lines)
+        content = replace_lines(rewriting.read_whole(path) or b"", self.pattern, self.lines)
         if not content and not entry.existed:
             atomic.remove(path)
         else:

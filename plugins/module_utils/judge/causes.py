@@ -216,7 +216,7 @@ def _has_small_bar(gpu: Gpu) -> bool:
     return discrete and gpu.largest_bar is not None and gpu.largest_bar <= 256 << 20
 
 
-def _blinding_gpu(case: Case, runtime: Runtime) -> Gpu | None:
+def _gpu_that_hides_the_rest(case: Case, runtime: Runtime) -> Gpu | None:
     """Until 2023, Intel's runtime gave up on every GPU once it met one that is too old for it."""
     if runtime.vendor != "intel" or runtime.listing.gpus or not () < versions.parse(runtime.version) < (24,):
         return None
@@ -239,7 +239,7 @@ def runtime_declines_gpu(case: Case) -> Iterator[Finding]:
     for runtime in _wanted(case):
         offered = {device.pci_address for device in runtime.listing.gpus}
         gpus = [gpu for gpu in case.fitted(runtime.vendor) if gpu.pci_address not in offered and None not in offered]
-        old, told = _blinding_gpu(case, runtime), runtime.explanation
+        old, told = _gpu_that_hides_the_rest(case, runtime), runtime.explanation
         gpus = [gpu for gpu in gpus if gpu != old]
         others = (each for each in case.earlier if not old or each.subject != old.pci_address)
         explained = any(each.fails and each.blocks in (runtime.vendor, EVERY_VENDOR) for each in others)

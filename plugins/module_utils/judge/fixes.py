@@ -13,7 +13,7 @@ from ..packages.interface import PackageDatabase
 from ..vendors.registry import VENDORS
 
 LOADER_FOLDER = "/usr/local/lib/gpuhost-opencl"
-LOADER_SETTING = "/etc/ld.so.conf.d/00-gpuhost-opencl.conf"
+LINKER_CONF = "/etc/ld.so.conf.d/00-gpuhost-opencl.conf"
 """Sorts ahead of CUDA's 000_cuda.conf."""
 
 
@@ -68,7 +68,7 @@ def distribution_loader(host: Snapshot) -> str:
 def prefer_loader(host: Snapshot) -> str:
     links = [sudo("ln", "-sf", distribution_loader(host), f"{LOADER_FOLDER}/{name}") for name in LOADER_NAMES]
     return " && ".join(
-        [sudo("mkdir", "-p", LOADER_FOLDER), *links, register(LOADER_FOLDER, LOADER_SETTING), "sudo ldconfig"]
+        [sudo("mkdir", "-p", LOADER_FOLDER), *links, register(LOADER_FOLDER, LINKER_CONF), "sudo ldconfig"]
     )
 
 

@@ -12,7 +12,7 @@ from ..vendors import amd, nvidia
 from ..vendors.registry import VENDORS
 from ..vendors.spare import spare_gpus
 from . import fixes, kernel_modules
-from .rule import AS_IT_IS, Case, by_provisioning, rule
+from .rule import NO_VARIABLES, Case, by_provisioning, rule
 
 _XE_SINCE = {"e2": (6, 12), "64": (6, 12), "b0": (6, 17)}
 """By the start of their ids, the GPUs that i915 never drove: Battlemage, Lunar Lake and Panther Lake."""
@@ -88,7 +88,7 @@ def gpu_powered_off(case: Case) -> Iterator[Finding]:
             )
 
 
-def _sacrifice(case: Case, gpu: Gpu) -> str | None:
+def _fix_that_spares_working_gpus(case: Case, gpu: Gpu) -> str | None:
     """NVIDIA's cards share one driver, and no fix may take one that works back to the branch of one that does not."""
     last, working = nvidia.generation(gpu).last_branch, case.usable_from("nvidia")
     if gpu.vendor != "nvidia" or not working or not last or last > (nvidia.branch(case.host) or 0):
@@ -110,7 +110,7 @@ def runtime_unsupported_gpu(case: Case) -> Iterator[Finding]:
             message = f"{VENDORS[vendor].title}'s runtime cannot drive the GPU at {gpu.pci_address}: {misfit.reason}."
             finding = Finding(gpu.pci_address, message, [identify(gpu)], reboot=misfit.reboot, blocks=vendor)
             vendors = [misfit.instead or each if each == vendor else each for each in case.plan.vendors]
-            dead_end = misfit.dead_end or _sacrifice(case, gpu)
+            dead_end = misfit.dead_end or _fix_that_spares_working_gpus(case, gpu)
             if dead_end:
                 yield replace(finding, fix=dead_end)
             elif vendor == "nvidia" and misfit.reboot:
@@ -169,7 +169,9 @@ def driver_not_loaded(case: Case) -> Iterator[Finding]:
             fix, reboot = _load_driver(host, vendor, gpu)
             message = f"The GPU at {gpu.pci_address} {state}.{secure}"
             finding = Finding(gpu.pci_address, message, [identify(gpu)], reboot=reboot, blocks=vendor)
-            finding = replace(finding, fix=fix) if fix else by_new_driver(finding, case, case.plan.vendors, AS_IT_IS)
+            finding = (
+                replace(finding, fix=fix) if fix else by_new_driver(finding, case, case.plan.vendors, NO_VARIABLES)
+            )
             yield kernel_modules.explained(finding, host, gpu, _module(vendor, gpu))
 
 
@@ -287,5 +289,5 @@ def cuda_not_on_path(case: Case) -> Iterator[Finding]:
             "nvcc is not on the login path.",
             [f"{toolkit}/bin/nvcc exists"],
             fix,
-            provision=AS_IT_IS if "nvidia" in case.plan.vendors else None,
+            provision=NO_VARIABLES if "nvidia" in case.plan.vendors else None,
         )

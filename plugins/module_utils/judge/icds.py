@@ -12,7 +12,7 @@ from ..model.finding import ERROR, WARNING, Finding
 from ..model.snapshot import VENDORS_FOLDER, Icd, Runtime, Snapshot
 from ..vendors import registry
 from . import fixes
-from .rule import AS_IT_IS, EVERY_VENDOR, Case, rule
+from .rule import EVERY_VENDOR, NO_VARIABLES, Case, rule
 
 
 def _files(case: Case, fault: str) -> Iterator[tuple[str, Icd]]:
@@ -103,7 +103,7 @@ def icd_unreadable(case: Case) -> Iterator[Finding]:
             [f"{path}: permission denied"],
             fix,
             blocks=EVERY_VENDOR,
-            provision=AS_IT_IS if icd.library or not icd.entry else None,
+            provision=NO_VARIABLES if icd.library or not icd.entry else None,
         )
 
 
@@ -155,7 +155,7 @@ def icd_missing(case: Case) -> Iterator[Finding]:
             evidence,
             fixes.register(runtime.entry, file),
             blocks=runtime.vendor,
-            provision=AS_IT_IS if case.plan.wants(runtime) else None,
+            provision=NO_VARIABLES if case.plan.wants(runtime) else None,
         )
 
 
@@ -185,7 +185,7 @@ def icd_dangling(case: Case) -> Iterator[Finding]:
         else:
             fix = fixes.unregister([icd])
         evidence = [f"not found: {icd.entry or file}"]
-        yield Finding(file, f"{file} {icd.detail}.", evidence, fix, blocks=icd.vendor, provision=AS_IT_IS)
+        yield Finding(file, f"{file} {icd.detail}.", evidence, fix, blocks=icd.vendor, provision=NO_VARIABLES)
 
 
 def _why_unloadable(host: Snapshot, runtime: Runtime, detail: str) -> tuple[str, str]:

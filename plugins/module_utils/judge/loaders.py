@@ -8,7 +8,7 @@ from ..model import versions
 from ..model.finding import ERROR, WARNING, Finding
 from ..model.snapshot import LOADER_NAMES, Loader, Override, Snapshot
 from . import clients, fixes
-from .rule import AS_IT_IS, EVERY_VENDOR, Case, following, rule
+from .rule import EVERY_VENDOR, NO_VARIABLES, Case, following, rule
 
 
 def _reachable(host: Snapshot) -> list[Loader]:
@@ -35,7 +35,7 @@ def one_loader(host: Snapshot) -> str:
     )
 
 
-def _settle(host: Snapshot, other: Loader) -> str:
+def _fix_for_second_loader(host: Snapshot, other: Loader) -> str:
     """Where the distribution's loader wins already, the other must go. ldconfig reads only names like lib*."""
     winners = [loader for loader in host.loaders if loader.names]
     if other.names or other.from_distribution or not all(loader.from_distribution for loader in winners):
@@ -93,7 +93,7 @@ def multiple_loaders(case: Case) -> Iterator[Finding]:
             f"{len(loaders)} loaders are on the linker path, and {_role(winners[0])}.",
             [_role(loader) for loader in loaders],
             one_loader(case.host),
-            provision=None if _by_library_path(case.host) else AS_IT_IS,
+            provision=None if _by_library_path(case.host) else NO_VARIABLES,
         )
 
 
@@ -117,7 +117,7 @@ def loaders_disagree(case: Case) -> Iterator[Finding]:
         first.path,
         f"Only some loaders offer {', '.join(disputed)}: which device a program gets depends on how it opens OpenCL.",
         [f"{_role(loader)} and lists {loader.listing}" for loader in answered],
-        f"unset {' '.join(case.host.steering)}" if by_variable else _settle(case.host, other),
+        f"unset {' '.join(case.host.steering)}" if by_variable else _fix_for_second_loader(case.host, other),
     )
     yield following(cause, finding) if cause else finding
 

@@ -17,7 +17,7 @@ from .hardware import identify
 from .icds import is_leftover
 from .loaders import one_loader
 from .programs import private_cpu_runtimes
-from .rule import AS_IT_IS, Case, following, rule
+from .rule import NO_VARIABLES, Case, following, rule
 
 _NOT_INSTALLABLE = ("runtime_unsupported_gpu", "unsupported_environment")
 
@@ -44,7 +44,7 @@ def runtime_missing(case: Case) -> Iterator[Finding]:
             message = f"{registry.title(name)}'s OpenCL runtime is {'needed' if gpus else 'planned'} and not installed."
             fix = fixes.install_runtime(host, name)
             yield Finding(
-                name, message, evidence, fix, blocks=name, provision=AS_IT_IS if fixes.is_command(fix) else None
+                name, message, evidence, fix, blocks=name, provision=NO_VARIABLES if fixes.is_command(fix) else None
             )
 
 
@@ -112,7 +112,9 @@ def unplanned_runtime(case: Case) -> Iterator[Finding]:
             evidence,
             _removal(case, icds),
             severity=ERROR if key in cpu and not case.idle else WARNING,
-            provision=AS_IT_IS if key in cpu and case.plan.vendors and not all(icd.variable for icd in icds) else None,
+            provision=NO_VARIABLES
+            if key in cpu and case.plan.vendors and not all(icd.variable for icd in icds)
+            else None,
         )
     yield from private_cpu_runtimes(case)
 
@@ -219,7 +221,7 @@ def platform_empty(case: Case) -> Iterator[Finding]:
             else fixes.unregister(icds),
             severity=ERROR if planned and is_cpu_runtime(runtime) else WARNING,
             blocks=runtime.vendor if disabled else None,
-            provision=AS_IT_IS if disabled or (seen.platforms and not planned) else None,
+            provision=NO_VARIABLES if disabled or (seen.platforms and not planned) else None,
         )
 
 

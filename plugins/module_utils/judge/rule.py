@@ -11,7 +11,7 @@ from ..model.snapshot import Device, Gpu, Runtime, Snapshot
 from ..vendors.spare import spare_gpus
 
 EVERY_VENDOR = "*"
-AS_IT_IS: Mapping[str, str] = {}
+NO_VARIABLES: Mapping[str, str] = {}
 """For Finding.provision: it needs no further variable."""
 
 
@@ -74,7 +74,7 @@ class Rule(Generic[C]):
         return self.check.__name__
 
     def apply(self, case: C) -> list[Finding]:
-        found = (replace(each, provision=AS_IT_IS) if self.repaired else each for each in self.check(case))
+        found = (replace(each, provision=NO_VARIABLES) if self.repaired else each for each in self.check(case))
         return [replace(each, code=self.code, severity=each.severity or self.severity) for each in found]
 
 

@@ -26,7 +26,7 @@ def _title(owner: Owner) -> str:
     return f"the {owner.kind} {owner.name}".strip()
 
 
-def _again(owner: Owner, options: str) -> str:
+def _create_again(owner: Owner, options: str) -> str:
     client = _CLIENTS.get(owner.engine or "")
     return f"Create {_title(owner)} again with {f'`{client} run {options}`' if client else options}."
 
@@ -36,7 +36,9 @@ def give_nvidia(owner: Owner, capability: str) -> str:
     variable = f"NVIDIA_DRIVER_CAPABILITIES={','.join(dict.fromkeys(['compute', 'utility', capability]))}"
     if owner.kind == POD:
         return f"Give {_title(owner)} `nvidia.com/gpu: 1` under resources.limits, and the variable {variable}."
-    return _again(owner, "--device nvidia.com/gpu=all" if owner.engine == "podman" else f"--gpus all -e {variable}")
+    return _create_again(
+        owner, "--device nvidia.com/gpu=all" if owner.engine == "podman" else f"--gpus all -e {variable}"
+    )
 
 
 def give_devices(host: Snapshot, vendor: str, paths: Sequence[str]) -> str:
@@ -62,7 +64,7 @@ def give_devices(host: Snapshot, vendor: str, paths: Sequence[str]) -> str:
     if owner.kind == POD and gpu:
         resource = _RESOURCES[gpu.vendor].format(driver=gpu.kernel_driver or "i915")
         return f"Give {_title(owner)} `{resource}: 1` under resources.limits."
-    return _again(owner, shlex.join(f"--device={node}" for node in nodes))
+    return _create_again(owner, shlex.join(f"--device={node}" for node in nodes))
 
 
 def give_group(owner: Owner, gid: int) -> str:
@@ -70,14 +72,14 @@ def give_group(owner: Owner, gid: int) -> str:
     if owner.kind == POD:
         return f"Give {_title(owner)} `supplementalGroups: [{gid}]` in its securityContext."
     rootless = owner.engine == "podman" and owner.uid is not None
-    return _again(owner, f"--group-add {'keep-groups' if rootless else gid}")
+    return _create_again(owner, f"--group-add {'keep-groups' if rootless else gid}")
 
 
 def give_folder(owner: Owner) -> str:
     if owner.kind == POD:
         return f"Give {_title(owner)} an emptyDir volume at /tmp, and the variable XDG_CACHE_HOME=/tmp."
     if owner.kind == CONTAINER:
-        return _again(owner, "--tmpfs /tmp:exec -e XDG_CACHE_HOME=/tmp")
+        return _create_again(owner, "--tmpfs /tmp:exec -e XDG_CACHE_HOME=/tmp")
     return "Set TMPDIR and XDG_CACHE_HOME to folders that its sandbox lets it write."
 
 

@@ -22,7 +22,7 @@ def _gpus(case: Case) -> Iterator[tuple[Gpu, Video]]:
     return ((planned[each.pci_address], each) for each in case.host.video if each.pci_address in planned)
 
 
-def _weight(case: Case, otherwise: str, *stages: str) -> str:
+def _severity(case: Case, otherwise: str, *stages: str) -> str:
     """An error if an expected stage is left with no GPU, and a warning if another GPU can do it."""
     expected = [stage for stage in stages or (DECODE, ENCODE) if stage in case.host.video_expected]
     lost = any(not any(each.formats(stage) for each in case.host.video) for stage in expected)
@@ -55,7 +55,7 @@ def video_driver_name(case: Case) -> Iterator[Finding]:
         for name in (name for name, value in (video.works_with or {}).items() if value is None):
             message = f"{name} keeps libva from the video driver of the GPU at {gpu.pci_address}."
             fix = f"unset {name}  # in the image, unit or shell that exports it"
-            yield Finding(name, message, [video.error or "", f"without {name} it works"], fix, _weight(case, WARNING))
+            yield Finding(name, message, [video.error or "", f"without {name} it works"], fix, _severity(case, WARNING))
 
 
 @rule(INFO)
@@ -75,7 +75,7 @@ def video_libva_too_old(case: Case) -> Iterator[Finding]:
                 f"libva is too old to find the video driver of the GPU at {gpu.pci_address}, which xe drives.",
                 [f"VA-API {video.libva}: {video.error}", "with LIBVA_DRIVER_NAME=iHD it works"],
                 "echo LIBVA_DRIVER_NAME=iHD | sudo tee -a /etc/environment  # a service needs it under Environment=",
-                _weight(case, INFO),
+                _severity(case, INFO),
             )
 
 
@@ -93,7 +93,7 @@ def video_driver_missing(case: Case) -> Iterator[Finding]:
     for gpu, video in _gpus(case) if case.host.video_expected else ():
         lacks = "video driver" if video.fault else "library to encode"
         message = f"Video is expected, and the GPU at {gpu.pci_address} has no {lacks}."
-        weight = _weight(case, INFO, *([] if video.fault else [ENCODE]))
+        weight = _severity(case, INFO, *([] if video.fault else [ENCODE]))
         finding, cause = Finding(_maker(gpu), message, [video.error or ""], severity=weight), case.cause(gpu.vendor)
         if video.fault == "unreachable":
             finding = replace(finding, message=f"Video is expected, and the GPU at {gpu.pci_address} is out of reach.")
@@ -128,7 +128,7 @@ def video_driver_failed(case: Case) -> Iterator[Finding]:
                 f"The video driver {video.driver or ''} {verb} for the GPU at {gpu.pci_address}.".replace("  ", " "),
                 [video.error or ""],
                 f"{fixes.reinstall(case.host, package)}  # a new GPU may need a newer release of it",
-                _weight(case, WARNING, *([] if video.fault else [ENCODE])),
+                _severity(case, WARNING, *([] if video.fault else [ENCODE])),
             )
             cause = next((each for each in case.earlier if each.code == "driver_mismatch"), None)
             yield following(cause, finding) if cause and gpu.vendor == "nvidia" else finding
@@ -153,7 +153,7 @@ def video_engine_missing(case: Case) -> Iterator[Finding]:
                 continue
             evidence = [f"it can {each}: {', '.join(video.formats(each)) or 'nothing'}" for each in (DECODE, ENCODE)]
             lacking = [name for name in ("h264", "hevc") if name in video.decode and name not in video.formats(stage)]
-            message, weight = f"The GPU at {gpu.pci_address} cannot {stage}", _weight(case, INFO, stage)
+            message, weight = f"The GPU at {gpu.pci_address} cannot {stage}", _severity(case, INFO, stage)
             if gpu.vendor == "intel" and lacking and fixes.packages(host).has_reduced_intel_video(host):
                 message += f" {' or '.join(lacking)} with the free build of Intel's driver."
                 yield Finding(gpu.pci_address, message, evidence, _install(case, gpu), weight)

@@ -13,7 +13,7 @@ from ..system import files
 _MODULES = ("nvidia", "amdgpu", "i915", "xe", "nouveau")
 VARIANTS = r"(-(current|tesla|open|legacy|srv)[\w-]*)?"
 """Distributions rename NVIDIA's module."""
-_SETTINGS = ("/etc/modprobe.d", "/run/modprobe.d", "/usr/local/lib/modprobe.d", "/lib/modprobe.d")
+_MODPROBE_FOLDERS = ("/etc/modprobe.d", "/run/modprobe.d", "/usr/local/lib/modprobe.d", "/lib/modprobe.d")
 """As in modprobe.d(5). A file hides those of its name in the later folders."""
 LIST_LIMIT = 16 << 20
 
@@ -55,7 +55,9 @@ def observe() -> list[Hindrance]:
     kernel, command_line = files.read_text("/proc/sys/kernel/osrelease"), files.read_text("/proc/cmdline")
     lists = (f"/lib/modules/{kernel}/modules.{name}" for name in ("dep", "builtin"))
     listed = b"".join(files.read_bytes(path, LIST_LIMIT) for path in lists).decode(errors="replace")
-    paths = {os.path.basename(path): path for folder in reversed(_SETTINGS) for path in glob.glob(f"{folder}/*.conf")}
+    paths = {
+        os.path.basename(path): path for folder in reversed(_MODPROBE_FOLDERS) for path in glob.glob(f"{folder}/*.conf")
+    }
     settings = {path: files.read_text(path) for path in sorted(paths.values())}
     found: list[Hindrance] = []
     for module in _MODULES:

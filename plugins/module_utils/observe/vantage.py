@@ -149,11 +149,11 @@ def at_next_start(service: Service, seconds: float, pid: int | None = None) -> I
     with placeholder.started(service, seconds) as own_pid:
         process = Process.numbered(own_pid)
         with suppress(Refusal, OSError):  # It has ended meanwhile.
-            process = _with_habits(process, service, Process.numbered(pid)) if pid else process
+            process = _as_its_command_leaves_it(process, service, Process.numbered(pid)) if pid else process
         yield _of_service(service, process)
 
 
-def _with_habits(fresh: Process, service: Service, running: Process) -> Process:
+def _as_its_command_leaves_it(fresh: Process, service: Service, running: Process) -> Process:
     environment = {**fresh.environment, **startup.own_variables(service, running.environment)}
     account = running.next_account()
     if fresh.next_account().uid != 0 or account.uid == 0:

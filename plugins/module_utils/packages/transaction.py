@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-import time
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Callable, Collection, Mapping, Protocol, Sequence, TypeVar
+from typing import Collection, Mapping, Protocol, Sequence
 
 from ..errors import Refusal
 from ..model.config_file import ConfigFile
-from ..model.settings import ChangeSettings
 from .credentials import Login
-
-T = TypeVar("T")
-_PAUSE = 0.5
 
 
 @dataclass(frozen=True)
@@ -66,25 +61,6 @@ class Effects:
 
 class Unreachable(Refusal):
     """Something could not be fetched, so nothing is known about the request."""
-
-
-class Locked(Refusal):
-    """Another program holds a lock of the package manager's."""
-
-
-def once_unlocked(attempt: Callable[[], T], settings: ChangeSettings) -> T:
-    """Try again for as long as it raises Locked, within the time limit."""
-    deadline = time.monotonic() + float(settings.lock_timeout)
-    while True:
-        try:
-            return attempt()
-        except Locked as locked:
-            if time.monotonic() >= deadline:
-                raise Locked(
-                    f"Another program has kept the packages locked for more than {settings.lock_timeout} s ({locked}). "
-                    "Run this again when it has ended, or raise opencl_lock_timeout."
-                ) from None
-        time.sleep(_PAUSE)
 
 
 class Simulator(ABC):

@@ -14,7 +14,7 @@ LIBRARY = "libnvidia-ml.so.1"
 PROHIBITED, EXCLUSIVE = 2, (1, 3)
 """Compute modes."""
 
-_UNSUPPORTED, _NO_SAMPLES, _TOO_SMALL, _NO_FUNCTION = 3, 6, 7, 13
+_UNSUPPORTED, _NO_SAMPLES, _NO_FUNCTION = 3, 6, 13
 _ERRORS = {
     _UNSUPPORTED: "not supported",
     4: "no permission",

@@ -26,7 +26,7 @@ class Witness:
     def __init__(self, record_path: str | None, runtimes: Iterable[str]) -> None:
         self._record = os.fsencode(record_path) if record_path else None
         self._runtimes = [*map(os.fsencode, runtimes)]
-        self._strangers = proc.pids()
+        self._unrelated = proc.pids()
         self._traced: dict[int, bytes] = {}
         self.family: set[int] = set()
         self.untraced: dict[str, bool] = {}
@@ -53,9 +53,9 @@ class Witness:
     def _update_family(self) -> None:
         alive = proc.pids()
         self.family &= alive
-        self._strangers &= alive
+        self._unrelated &= alive
         self._traced = {pid: image for pid, image in self._traced.items() if pid in alive}
-        for pid in sorted(alive - self.family - self._strangers):
+        for pid in sorted(alive - self.family - self._unrelated):
             with suppress(OSError):
                 self._place(pid)
 
@@ -63,8 +63,8 @@ class Witness:
         parent = proc.stat(pid).parent
         if parent == os.getpid() or parent in self.family:
             self.family.add(pid)
-        elif parent in self._strangers:
-            self._strangers.add(pid)
+        elif parent in self._unrelated:
+            self._unrelated.add(pid)
 
     def _examine(self, pid: int) -> None:
         """Reading its maps holds a process up, so a traced one is left alone until it runs another program."""

@@ -11,7 +11,7 @@ from time import perf_counter
 from typing import Callable, Collection, Iterator
 
 from .. import sizes
-from . import budget, pattern, slot, timing
+from . import budget, pattern, sysfs, timing
 from .libraries import Bytes, cl
 from .order import Order
 from .rig import PAGE, Rig, Row, finish_together
@@ -50,7 +50,7 @@ def link_under_load(rig: Rig, address: str | None) -> dict[str, str]:
         rig.repeat(upload)(16)
         in_flight = [upload() for _copy in range(16)]
         rig.queue.flush()
-        state = slot.link(address)
+        state = sysfs.link(address)
         cl.wait_for_events(in_flight)
     return state
 

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any, Iterable
 
 from ...child.channel import Channel
-from . import budget, compute, devices, pipeline, slot, transfer, zero_copy
+from . import budget, compute, devices, pipeline, sysfs, transfer, zero_copy
 from .libraries import cl
 from .order import Order
 from .rig import Rig, Row
@@ -22,7 +22,7 @@ def main(channel: Channel, **fields: Any) -> None:
     for identity in chosen:
         channel.send(device=asdict(identity))
         try:
-            with slot.nearby(identity.pci_address) as cpus:
+            with sysfs.nearby(identity.pci_address) as cpus:
                 channel.send(values={"cpus": sorted(cpus)})
                 _measure(channel, Rig(found[identity], budgets[identity]), identity, order)
         except (cl.Error, MemoryError) as error:

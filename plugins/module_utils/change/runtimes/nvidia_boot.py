@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterator
 
 from ...model.config_file import ConfigFile
-from .. import trial
+from .. import looking
 from ..context import PlanningContext
 from ..followups import INITRAMFS
 from ..steps import Action, Step
@@ -69,14 +69,14 @@ def plan_boot_files(context: PlanningContext, managed: bool) -> Iterator[Step]:
 
 def plan_uvm_node(context: PlanningContext, managed: bool) -> Iterator[Step]:
     driven = any(gpu.kernel_driver == "nvidia" for gpu in context.case.fitted("nvidia"))
-    lacks_node = driven and trial.lacks_uvm_node(context.host)
+    lacks_node = driven and looking.lacks_uvm_node(context.host)
     if managed or lacks_node:
         unit = list(context.ensure(ConfigFile.managed(_NODES, _NODES_UNIT), "create /dev/nvidia-uvm"))
         yield from unit
         start = ConfigFile.managed(_NODES_START, f"[Unit]\nWants={_NODES.rpartition('/')[2]}\n")
         yield from context.ensure(start, "do that at boot")
         if unit and lacks_node and not managed:
-            yield Action("load NVIDIA's runtime as root, to create the node now", trial.create_device_nodes)
+            yield Action("load NVIDIA's runtime as root, to create the node now", looking.create_device_nodes)
 
 
 def remove_boot_files(context: PlanningContext) -> Iterator[Step]:

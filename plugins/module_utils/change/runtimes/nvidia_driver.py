@@ -181,7 +181,7 @@ def _install_driver(context: PlanningContext, request: Request) -> ChangePackage
     return context.change_packages(request + Request(whole), is_part, step.reboot)
 
 
-def _in_place(context: PlanningContext, wanted: NvidiaDriver) -> list[str]:
+def _staying_on_signed_modules(context: PlanningContext, wanted: NvidiaDriver) -> list[str]:
     """A host on signed modules stays on them when only another version of its branch is asked for."""
     host, settings, manager = context.host, context.settings, context.manager
     tied = manager.kernel_updates_tied_to_nvidia([each.spec for each in host.installed])
@@ -208,7 +208,7 @@ def change_driver(context: PlanningContext) -> Iterator[Step]:
         yield from context.ensure(ConfigFile(path, None), f"keep {source} from mixing its packages in")
     old = nvidia.branch(host)
     outgoing = [name for name in _installed(context) if old != wanted.branch and names.is_named_for(name, old)]
-    incoming = settings.runtime_packages.get("nvidia") or _in_place(context, wanted)
+    incoming = settings.runtime_packages.get("nvidia") or _staying_on_signed_modules(context, wanted)
     if not incoming:  # DKMS takes over. Signed modules that were upgraded along would bring a kernel.
         incoming = names.driver(wanted, settings)
         outgoing += [name for name in _installed(context) if drivers.is_prebuilt_module(name) and name not in outgoing]

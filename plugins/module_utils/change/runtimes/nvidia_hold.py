@@ -7,8 +7,8 @@ from typing import Iterator, Sequence
 
 from ...model import versions
 from ...packages.transaction import Effects
-from .. import kernel_hold
 from ..context import PlanningContext
+from ..followups import HELD_KERNEL
 from ..steps import Action, ChangePackages, Step
 from . import nvidia_driver
 
@@ -35,7 +35,7 @@ def plan_hold(context: PlanningContext, changes: Sequence[ChangePackages], versi
     kernel = [name for name in waiting if name in free]
     if kernel:  # First, since a run may be cut short, and a kernel that waits alone does no harm.
         ours = [name for name in kernel if name not in held]
-        action = partial(kernel_hold.hold, drivers, kernel, ours, settings)
+        action = partial(_hold_kernel, context, kernel, ours)
         yield Action(f"hold {', '.join(kernel)}, so that the kernel waits for the NVIDIA driver", action)
         context.notes.append(
             "The kernel gets no updates, not even for security, while the NVIDIA driver is held: a new one would have "
@@ -60,7 +60,7 @@ def release_kernel(context: PlanningContext, but: Sequence[str] = ()) -> Iterato
     ours = [name for name in context.configuration.held_kernel if name not in but]
     if ours:
         names = [each.spec for each in context.host.installed if each.held and each.spec in ours]
-        action = partial(kernel_hold.release, context.drivers("nvidia"), names, ours, context.settings)
+        action = partial(_release_kernel, context, names, ours)
         yield Action(f"release {', '.join(ours)}, so that the kernel is updated again", action)
 
 
@@ -68,3 +68,14 @@ def release_forgotten_kernel(context: PlanningContext) -> Iterator[Step]:
     """For a plan without NVIDIA, on a host whose driver was removed by hand."""
     if not context.manager.kernel_updates_tied_to_nvidia([each.spec for each in context.host.installed]):
         yield from release_kernel(context)
+
+
+def _hold_kernel(context: PlanningContext, names: Sequence[str], ours: Sequence[str]) -> None:
+    HELD_KERNEL.write(sorted({*HELD_KERNEL.read(), *ours}))
+    context.drivers("nvidia").hold(names, context.settings)
+
+
+def _release_kernel(context: PlanningContext, names: Sequence[str], ours: Sequence[str]) -> None:
+    if names:
+        context.drivers("nvidia").release(names, context.settings)
+    HELD_KERNEL.write([name for name in HELD_KERNEL.read() if name not in ours])

@@ -10,12 +10,12 @@ from ...judge.rule import Case
 from ...vendors import planning
 from .. import by_hand
 from ..context import PlanningContext
+from ..memberships import plan_group_memberships
 from ..registrations import plan_repairs
 from ..repositories import add_repository, choose_source
 from ..steps import ChangePackages, RepairAfterInstalling, Step
-from ..users import plan_group_memberships
-from . import amd, intel, mesa, nvidia, nvidia_hold, pocl
-from .usual import install_usual_packages
+from . import amd, intel, mesa, nvidia, nvidia_hold
+from .usual import install_usual_packages, plan_pocl
 from .video import plan_video
 
 _PLANNERS = {
@@ -23,11 +23,11 @@ _PLANNERS = {
     "intel": intel.plan_intel,
     "amd": amd.plan_rocm,
     "mesa": mesa.plan_mesa,
-    "pocl": pocl.plan_pocl,
+    "pocl": plan_pocl,
 }
 
 
-def workable(context: PlanningContext, named: Sequence[str]) -> Case:
+def with_amd_runtime(context: PlanningContext, named: Sequence[str]) -> Case:
     """Under auto, an AMD GPU gets ROCm where that is asked for or to be had, and Mesa otherwise."""
     case = context.case
     if "amd" in named or not case.plan.auto or not case.fitted("amd"):
@@ -56,7 +56,7 @@ def _installations(context: PlanningContext) -> Iterator[Step]:
 
 
 def plan_runtimes(context: PlanningContext) -> Iterator[Step]:
-    steps = list(by_hand.sift(context, _installations(context)))
+    steps = list(by_hand.remaining(context, _installations(context)))
     yield from steps
     yield from plan_video(context, steps) if context.settings.video else ()
     if any(isinstance(step, ChangePackages) for step in steps) or mesa.enables_more(context):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterator, Sequence
 
 from ..context import PlanningContext
-from ..steps import ChangePackages
+from ..steps import ChangePackages, Step
 
 
 def install_usual_packages(context: PlanningContext, vendor: str) -> Iterator[ChangePackages]:
@@ -25,3 +25,9 @@ def usual_packages(context: PlanningContext, vendor: str) -> Sequence[str]:
             manager.nvidia.user_space(host, context.settings) if vendor == "nvidia" else manager.runtime(vendor, host)
         )
     return names
+
+
+def plan_pocl(context: PlanningContext) -> Iterator[Step]:
+    """The purge may have banned it."""
+    yield from context.ensure(context.manager.ban("pocl", False, context.files), "let PoCL be installed")
+    yield from install_usual_packages(context, "pocl")

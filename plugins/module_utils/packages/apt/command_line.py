@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Collection
 
 from ...model.settings import ChangeSettings
-from ...system import atomic, commands, files, locks
+from ...system import atomic, commands, files
 from ...text import MASK, with_urls_masked
 from .. import credentials
-from ..transaction import Effects, Locked, Request, once_unlocked
+from ..locks import Locked, check_free, once_unlocked
+from ..transaction import Effects, Request
 from . import dpkg, stand_in
 from .files import login_entry
 
@@ -114,8 +115,7 @@ class AptCommandLine:
 
         def at_rest() -> str | None:
             left = _left_unfinished(own)
-            for path in filter(locks.is_held, _LOCKS):
-                raise Locked(f"{path} is held")
+            check_free(*_LOCKS)
             return left
 
         left = _left_unfinished(own) and once_unlocked(at_rest, self._settings)

@@ -45,7 +45,7 @@ def _change(content: bytes, old: str | None, new: str | None) -> ConfigFile:
     )
 
 
-def setting(name: str, excluded: bool, content: bytes) -> ConfigFile:
+def edit(name: str, excluded: bool, content: bytes) -> ConfigFile:
     """A second line with one key would cancel the first, so a list that is there gains or loses the name."""
     main, lines = sections(content).get("main", {}), _deciding_lines(content)
     if excluded == any(name in _names(main.get(key, "")) for key in _KEYS):

@@ -71,7 +71,7 @@ class Dnf(DnfDatabase, PackageManager):
         return False
 
     def ban(self, vendor: str, banned: bool, files: Files) -> ConfigFile:
-        return exclusion.setting(vendor, banned, files.get(exclusion.DNF_CONF, b""))
+        return exclusion.edit(vendor, banned, files.get(exclusion.DNF_CONF, b""))
 
     def usual_repository(self, name: str, version: str = "") -> Repository:
         return repositories.usual(name, self.system, version)

@@ -10,11 +10,12 @@ from typing import Any
 from ...errors import Refusal
 from ...model.settings import ChangeSettings
 from ...model.snapshot import System
-from ...system import atomic, commands, locks
+from ...system import atomic, commands
 from ...text import with_urls_masked
 from ...vendors.releases import ENTERPRISE_LINUX, major
 from .. import credentials
-from ..transaction import Locked, Unreachable, once_unlocked
+from ..locks import Locked, check_free, once_unlocked
+from ..transaction import Unreachable
 from . import repositories, worker
 from .database import interpreter
 from .files import OURS
@@ -64,9 +65,8 @@ class Session:
         rpm_lock = (commands.ask("rpm", "--eval", "%{_rpmlock_path}") or "").strip()
         once_unlocked(lambda: self._attempt({"action": action, **job}, rpm_lock), self._settings)
 
-    def _attempt(self, job: dict[str, object], lock: str = "") -> dict[str, Any]:
-        if locks.is_held(lock):
-            raise Locked(f"{lock} is held")
+    def _attempt(self, job: dict[str, object], *locks: str) -> dict[str, Any]:
+        check_free(*locks)
         answer = self._run(job)
         if "problem" in answer:
             raise self._refusal(answer["problem"], _shown(answer["details"]))
@@ -77,7 +77,7 @@ class Session:
         python, script, path = interpreter(), self.scratch / "worker.py", self.scratch / "job"
         if not python:
             return {"problem": "unreachable", "details": "this host has no dnf 4"}
-        common = {"settings": self.conf, "staged": self.staged, "ours": OURS, "release": major(self._system)}
+        common = {"conf": self.conf, "staged": self.staged, "ours": OURS, "release": major(self._system)}
         script.write_text(inspect.getsource(worker))
         atomic.write(str(path), json.dumps({**common, **job}).encode(), 0o600)
         try:

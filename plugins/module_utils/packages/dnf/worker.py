@@ -36,7 +36,7 @@ def _configure(base: Any, job: Job) -> None:
     conf.substitutions.update_from_etc("/", varsdir=conf.varsdir)
     conf.releasever = conf.releasever or job["release"]
     conf.reposdir = [job["staged"].get(folder, folder) for folder in conf.reposdir]
-    for name, value in job["settings"].items():
+    for name, value in job["conf"].items():
         setattr(conf, name, value)
     if job["action"] in ("commit", "finish"):
         base.setup_loggers()

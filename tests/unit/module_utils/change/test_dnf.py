@@ -163,23 +163,23 @@ def excluded(content):
 
 @given(SETTINGS.map(str.encode))
 def test_the_ban_keeps_others_exclusions_and_can_be_lifted_and_undone(before):
-    ban = exclusion.setting("pocl", True, before)
+    ban = exclusion.edit("pocl", True, before)
     banned = ban.applied_to(before)
     assert excluded(banned) == sorted([*excluded(before), "pocl"])
     assert files.sections(banned).get("site") == files.sections(before).get("site")
-    assert exclusion.setting("pocl", True, banned).applied_to(banned) == banned
-    assert excluded(exclusion.setting("pocl", False, banned).applied_to(banned)) == excluded(before)
+    assert exclusion.edit("pocl", True, banned).applied_to(banned) == banned
+    assert excluded(exclusion.edit("pocl", False, banned).applied_to(banned)) == excluded(before)
     undone = replace_lines(banned, ban.own_lines, matching_lines(before, ban.own_lines))
     assert undone.rstrip() == before.rstrip()
 
 
 def test_the_ban_where_there_are_no_settings_or_odd_ones():
-    assert exclusion.setting("pocl", True, b"").applied_to(None) == b"[main]\nexcludepkgs=pocl\n"
-    assert exclusion.setting("pocl", False, b"").applied_to(None) is None
+    assert exclusion.edit("pocl", True, b"").applied_to(None) == b"[main]\nexcludepkgs=pocl\n"
+    assert exclusion.edit("pocl", False, b"").applied_to(None) is None
     quoted = '\ufeff[main]\nexcludepkgs = "kernel* x"\n'.encode()
-    assert exclusion.setting("pocl", True, quoted).applied_to(quoted).endswith(b"]\nexcludepkgs=kernel* x,pocl\n")
+    assert exclusion.edit("pocl", True, quoted).applied_to(quoted).endswith(b"]\nexcludepkgs=kernel* x,pocl\n")
     with pytest.raises(Refusal, match=r"outside \[main\] too"):
-        exclusion.setting("pocl", True, b"[main]\nexclude=a\n[site]\nexclude=a\n")
+        exclusion.edit("pocl", True, b"[main]\nexclude=a\n[site]\nexclude=a\n")
 
 
 @given(st.binary(max_size=60) | st.text("[]=main\n\r #", max_size=30).map(str.encode))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.gpuhost.opencl.plugins.module_utils.change import dependents, impact, offers
+from ansible_collections.gpuhost.opencl.plugins.module_utils.change import affected_workloads, impact, offers
 from ansible_collections.gpuhost.opencl.plugins.module_utils.change.offers import Offer
 from ansible_collections.gpuhost.opencl.plugins.module_utils.change.restart import Rollout, Services
 from ansible_collections.gpuhost.opencl.plugins.module_utils.errors import Refusal
@@ -123,7 +123,7 @@ def test_only_a_planned_gpu_whose_nodes_can_be_opened_is_an_offer():
 
 def test_who_depends_on_a_runtime():
     def stranded(users=(), running=(), offer=ONLY_POCL):
-        return len(list(dependents.decide(users, running, [POCL.path], lambda _: offer)))
+        return len(list(affected_workloads.without_device(users, running, [POCL.path], lambda _: offer)))
 
     slow = unit("slow", "on_cpu", libraries=[POCL])
     spawning = unit("spawning", "no_gpu", 2, declared=True, required=["compute"])

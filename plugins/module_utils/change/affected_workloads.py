@@ -1,18 +1,38 @@
-"""The running workloads that a purge would leave with no device."""
+"""The running workloads that steps reach, and those that a purge would leave with no device. They are only read."""
 
 from __future__ import annotations
 
 import os
 from typing import Callable, Iterator, Sequence
 
+from ..model.affected import Affected
 from ..model.plan import Plan
 from ..model.snapshot import Runtime
 from ..model.workload import COMPUTE, NO_GPU, NOT_KNOWN, PROCESS, Declaration, Workload
 from ..observe import workloads
+from ..packages.changing import PackageManager
 from ..system import proc
 from ..vendors import planning
 from . import offers
+from .impact import Impact, losing, waiting_for_gpu
 from .offers import Offer
+
+
+def find(impact: Impact, plan: Plan, manager: PackageManager) -> tuple[list[Affected], list[str]]:
+    """Also a note for each reason why some may have been missed."""
+    libraries = {fate: manager.files_of(names) for fate, names in impact.packages.items() if names}
+    affected: list[Affected] = []
+    looks = []
+    for fate, files in {**libraries, "unregisters": impact.unregistered}.items():
+        paths = list(dict.fromkeys(os.path.realpath(path) for path in files if ".so" in os.path.basename(path)))
+        if paths:
+            looks.append(workloads.users_of(paths))
+            affected += losing(looks[-1].workloads, paths, fate)
+    if impact.brings_gpu:
+        looks.append(workloads.discover())
+        affected += waiting_for_gpu(looks[-1].workloads, bool(plan.cpu_vendors))
+    reasons = (each.reason for look in looks for each in look.unchecked)
+    return affected, [f"More running workloads may be affected than are named. {reason}" for reason in reasons]
 
 
 def stranded(declared: Sequence[Declaration], leaving: Sequence[Runtime], plan: Plan) -> list[str]:
@@ -26,13 +46,13 @@ def stranded(declared: Sequence[Declaration], leaving: Sequence[Runtime], plan: 
     requested = [*plan.vendors, *([planning.AUTO] if plan.auto else [])]
 
     def ask(workload: Workload) -> Offer | None:
-        offer = offers.anew(workload, requested)
+        offer = offers.at_next_start(workload, requested)
         return offer if workload.service or proc.pids().intersection(workload.pids) else None
 
-    return list(decide(users.workloads, expected.workloads, libraries, ask))
+    return list(without_device(users.workloads, expected.workloads, libraries, ask))
 
 
-def decide(
+def without_device(
     users: Sequence[Workload],
     running: Sequence[Workload],
     leaving: Sequence[str],

@@ -8,7 +8,7 @@ from typing import Sequence
 from ..model.snapshot import Device, Gpu, Listing, Snapshot
 
 
-def _placed(device: Device, gpus: Sequence[Gpu]) -> Device:
+def _with_domain(device: Device, gpus: Sequence[Gpu]) -> Device:
     """Cloud hosts give each GPU a domain of its own, and the same bus. Such a device is left without an address."""
     if not device.pci_address or "cl_khr_pci_bus_info" in device.extensions:
         return device
@@ -19,12 +19,12 @@ def _placed(device: Device, gpus: Sequence[Gpu]) -> Device:
 
 def with_domains(listing: Listing, gpus: Sequence[Gpu]) -> Listing:
     platforms = [
-        replace(each, devices=[_placed(device, gpus) for device in each.devices]) for each in listing.platforms
+        replace(each, devices=[_with_domain(device, gpus) for device in each.devices]) for each in listing.platforms
     ]
     return replace(listing, platforms=platforms)
 
 
-def throughout(host: Snapshot) -> Snapshot:
+def added_to(host: Snapshot) -> Snapshot:
     """In every listing alike, since a device is told from one to the next by its address."""
     runtimes = [replace(each, listing=with_domains(each.listing, host.gpus)) for each in host.runtimes]
     loaders = [

@@ -11,7 +11,7 @@ from ..observe import host, registrations, runtimes
 from ..observe.linker import Linker
 from ..observe.vantage import Vantage
 from ..system import atomic, login
-from . import configuration, trial
+from . import configuration, looking
 
 
 def foresee(files: Mapping[str, bytes | None]) -> Snapshot:
@@ -28,7 +28,7 @@ def foresee(files: Mapping[str, bytes | None]) -> Snapshot:
                 atomic.write(os.path.join(folder, os.path.basename(path)), content)
         icds = [icd for icd in registrations.in_folder(folder, None, linker) if not icd.fault]
     future = replace(host.survey(Vantage(environment)), icds=icds, runtimes=runtimes.observe(icds, linker), loaders=[])
-    return trial.probe(replace(future, runtimes=future.registered), environment, compute=False)
+    return looking.probe(replace(future, runtimes=future.registered), environment, compute=False)
 
 
 def describe(future: Snapshot) -> Sequence[str]:

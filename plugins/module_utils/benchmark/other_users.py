@@ -13,7 +13,7 @@ from ..observe import pci
 from ..system import files, proc
 
 # These hold every NVIDIA GPU open for as long as the host is up, and give it no work. The kernel cuts names at 15.
-_CARETAKERS = {"nvidia-persiste", "nv-fabricmanage", "nv-hostengine", "nvidia-powerd", "dcgm-exporter"}
+_NVIDIA_DAEMONS = {"nvidia-persiste", "nv-fabricmanage", "nv-hostengine", "nvidia-powerd", "dcgm-exporter"}
 
 
 def of_gpus(gpus: Iterable[Gpu]) -> dict[str, set[tuple[int, str]]]:
@@ -24,7 +24,7 @@ def of_gpus(gpus: Iterable[Gpu]) -> dict[str, set[tuple[int, str]]]:
         with suppress(OSError):
             opened = set(proc.open_files(pid).values())
             for address in (address for address in nodes if nodes[address] & opened):
-                if proc.name(pid) not in _CARETAKERS:
+                if proc.name(pid) not in _NVIDIA_DAEMONS:
                     users[address].add((pid, proc.name(pid)))
     return users
 
