@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import argparse
 import os
+import resource
 import sys
 import time
+from contextlib import suppress
 from datetime import date
 from typing import Sequence
 
@@ -13,10 +15,26 @@ from ..child import jobs
 from ..errors import Refusal
 from ..facts.gathering import gather
 from ..model.facts import Facts
-from ..system import atomic, files
+from ..system import atomic, files, proc
 from ..text import plain, printable
-from . import exported, limits, policy
+from . import exported, policy
 from .decision import decide
+
+_FEW_TASKS, _LITTLE_MEMORY = 256, 1 << 30
+
+
+def _tight_limits() -> str | None:
+    """A limit of the service's, which the guard shares, that is low enough to make a healthy runtime fail."""
+    found = [
+        ("LimitNPROC", resource.getrlimit(resource.RLIMIT_NPROC)[0] if os.geteuid() else -1, _FEW_TASKS),
+        ("LimitAS", resource.getrlimit(resource.RLIMIT_AS)[0], 16 * _LITTLE_MEMORY),
+    ]
+    with suppress(OSError, KeyError):
+        group = f"/sys/fs/cgroup{proc.control_groups('self')['']}"
+        for name, file, low in (("TasksMax", "pids.max", _FEW_TASKS), ("MemoryMax", "memory.max", _LITTLE_MEMORY)):
+            value = files.read_text(f"{group}/{file}")
+            found += [(name, int(value), low)] if value.isdigit() else []
+    return " and ".join(f"{name}={value}" for name, value, low in found if 0 <= value <= low) or None
 
 
 def _say(line: str) -> None:
@@ -44,9 +62,9 @@ def main(arguments: Sequence[str]) -> int:
             declared = [each.entry for each in wishes.workloads]
             facts = gather(options.vendors, options.timeout, workloads=declared, discover=bool(options.metrics))
     except (Refusal, OSError) as error:
-        _say(f"{error} This service has {limits.tight()}." if limits.tight() else str(error))
+        _say(f"{error} This service has {_tight_limits()}." if _tight_limits() else str(error))
         facts = Facts("error", [], [], [])
-    decision = decide(facts, wishes.waivers, date.today(), options.strict, limits.tight())
+    decision = decide(facts, wishes.waivers, date.today(), options.strict, _tight_limits())
     for line in decision.lines:
         _say(line)
     if options.metrics:

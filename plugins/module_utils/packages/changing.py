@@ -11,23 +11,9 @@ from ..model.config_file import ConfigFile, Files
 from ..model.settings import ChangeSettings
 from ..model.snapshot import Package, Snapshot
 from .credentials import Login
-from .interface import PackageDatabase
+from .interface import NvidiaNames, PackageDatabase
 from .repository import Repository
 from .transaction import Installer, Simulator, StandIn
-
-
-class NvidiaPackages(Protocol):
-    """The many packages of NVIDIA's driver."""
-
-    def user_space(self, host: Snapshot, settings: ChangeSettings) -> Sequence[str]:
-        """The runtime alone, for the driver that is there or else for the one that the settings name."""
-
-    def is_driver_part(self, name: str) -> bool: ...
-
-    def is_runtime(self, name: str) -> bool: ...
-
-    def module_kind(self, name: str) -> str | None:
-        """open or proprietary; None unless it is a kernel module."""
 
 
 @dataclass(frozen=True)
@@ -105,10 +91,10 @@ class PackageManager(PackageDatabase):
     """What goes with the loader, for people to look at it."""
     stand_in: StandIn | None
     """None where applications cannot ask for any runtime at all."""
-    nvidia: NvidiaPackages
+    nvidia: NvidiaNames
     intel_runtimes: Mapping[str, str]
     """Each package that may exist, with its kind in vendors/intel_ids.py. Best first."""
-    rocm_from_amd: Sequence[str]
+    rocm_from_amd = ("rocm-opencl-runtime",)
     amd_kernel_driver = "amdgpu-dkms"
     drivers: DriverPackages | None
     """None where no kernel driver is installed."""
@@ -118,9 +104,13 @@ class PackageManager(PackageDatabase):
     def is_other_loader(self, package: Package) -> bool:
         """It cannot be installed beside `loader`, which is to replace it."""
 
-    @abstractmethod
     def provides_runtime(self, package: Package) -> bool:
         """Whether it satisfies applications that ask for any OpenCL runtime."""
+        return False
+
+    def nvidia_user_space(self, host: Snapshot, settings: ChangeSettings) -> Sequence[str]:
+        """The runtime alone, for the driver that is there or else for the one that the settings name."""
+        return self.runtime("nvidia", host)
 
     def equivalents(self, name: str) -> Sequence[str]:
         """What other repositories call this package, after its own name."""

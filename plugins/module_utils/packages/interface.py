@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
-from typing import Collection, Iterable, Sequence
+from typing import Collection, Iterable, NamedTuple, Sequence
 
 from ..model.snapshot import Package, Snapshot, System
 
@@ -12,6 +13,23 @@ def spellings(paths: Iterable[str]) -> dict[str, str]:
     """Each path by every name that a database may know it by: with a merged /usr, /usr/lib is also /lib."""
     named = {path: path for path in paths if "\n" not in path}
     return {**{path[len("/usr") :]: path for path in named if path.startswith("/usr/lib")}, **named}
+
+
+class NvidiaNames(NamedTuple):
+    """Patterns for the start of the names of the driver's many packages."""
+
+    driver: str
+    runtime: str
+    kernel_module: str
+
+    def is_driver_part(self, name: str) -> bool:
+        return bool(re.match(self.driver, name))
+
+    def is_runtime(self, name: str) -> bool:
+        return bool(re.match(self.runtime, name))
+
+    def module_kind(self, name: str) -> str | None:
+        return ("open" if "-open" in name else "proprietary") if re.match(self.kernel_module, name) else None
 
 
 class PackageDatabase(ABC):

@@ -22,7 +22,7 @@ def usual_packages(context: PlanningContext, vendor: str) -> Sequence[str]:
         names = [package.spec for package in owners if package and package.status == "removed"]
     elif not names:
         names = (
-            manager.nvidia.user_space(host, context.settings) if vendor == "nvidia" else manager.runtime(vendor, host)
+            manager.nvidia_user_space(host, context.settings) if vendor == "nvidia" else manager.runtime(vendor, host)
         )
     return names
 

@@ -11,8 +11,8 @@ from ...system import atomic, commands, files
 from ...text import MASK, with_urls_masked
 from .. import credentials
 from ..locks import Locked, check_free, once_unlocked
-from ..transaction import Effects, Request
-from . import dpkg, stand_in
+from ..transaction import Effects, Request, StandIn
+from . import dpkg
 from .files import login_entry
 
 _OPTIONS = (
@@ -28,6 +28,29 @@ _OPTIONS = (
 _QUIET = {"DEBIAN_FRONTEND": "noninteractive", "APT_LISTCHANGES_FRONTEND": "none", "NEEDRESTART_SUSPEND": "1"}
 _LOCKED = re.compile(r"^E: Could not get lock |^dpkg: error: .* lock", re.MULTILINE)
 _LOCKS = ("/var/lib/dpkg/lock-frontend", "/var/lib/dpkg/lock")
+ANY_RUNTIME = "opencl-icd"
+STAND_IN = StandIn("gpuhost-opencl-icd", f"an empty provider of {ANY_RUNTIME}")
+_CONTROL = f"""\
+Package: {STAND_IN.name}
+Version: 1
+Architecture: all
+Maintainer: root <root@localhost>
+Provides: {ANY_RUNTIME}
+Description: stands for an OpenCL runtime that apt cannot see
+ Empty. It keeps apt from removing applications that depend on {ANY_RUNTIME},
+ and from installing another runtime for them.
+ Installed by the Ansible collection gpuhost.opencl.
+"""
+
+
+def _build_stand_in(scratch: Path) -> str:
+    """The empty package that tells apt of a runtime that no package provides."""
+    tree, package = scratch / STAND_IN.name, scratch / f"{STAND_IN.name}.deb"
+    if not package.exists():
+        (tree / "DEBIAN").mkdir(parents=True)
+        (tree / "DEBIAN/control").write_text(_CONTROL)
+        commands.run("dpkg-deb", "--root-owner-group", "--build", str(tree), str(package))
+    return str(package)
 
 
 def parse_simulation(printed: str) -> Effects:
@@ -81,7 +104,7 @@ class AptCommandLine:
         return self.run_waiting(program, *self.options, *arguments)
 
     def carry_out(self, request: Request, *flags: str) -> str:
-        wanted = [*request.install, *([stand_in.build(self.scratch)] if request.stand_in else [])]
+        wanted = [*request.install, *([_build_stand_in(self.scratch)] if request.stand_in else [])]
         switches = {
             "--purge": bool(request.purge),
             "--reinstall": request.reinstall,

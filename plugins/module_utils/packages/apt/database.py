@@ -92,10 +92,10 @@ class AptDatabase(PackageDatabase):
     def nvidia_driver(self, host: Snapshot) -> list[Package]:
         version = library_version(host)
         alike = (each for each in host.installed if versions.upstream(each.version) == version)
-        return [each for each in alike if nvidia.is_driver_part(each.name)]
+        return [each for each in alike if nvidia.NAMES.is_driver_part(each.name)]
 
     def builds_nvidia_module(self, name: str) -> bool:
-        return bool(nvidia.module_kind(name)) and not prebuilt.is_module(name)
+        return bool(nvidia.NAMES.module_kind(name)) and not prebuilt.is_module(name)
 
     def prebuilt_nvidia_module(self, host: Snapshot, kernel: str) -> Sequence[str]:
         return prebuilt.modules_for((each.name for each in host.installed), kernel)

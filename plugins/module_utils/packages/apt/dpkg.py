@@ -55,10 +55,6 @@ def owners(paths: Iterable[str]) -> dict[str, str]:
     return {wanted[path]: name for path, name in parse_owners(printed or "").items() if path in wanted}
 
 
-def files_of(names: Iterable[str]) -> list[str]:
-    return re.findall(r"^/.*", commands.ask("dpkg-query", "--listfiles", "--", *names) or "", re.MULTILINE)
-
-
 def has_open_journal() -> bool:
     """dpkg is at work, or was killed at it."""
     return bool(glob.glob("/var/lib/dpkg/updates/[0-9]*"))

@@ -9,14 +9,12 @@ from typing import Mapping, Sequence
 from ...model.config_file import ConfigFile, Files
 from ...model.settings import ChangeSettings
 from ...model.snapshot import Snapshot, System
-from ...vendors.nvidia import DEFAULT_BRANCH
 from ..changing import NvidiaDriver, NvidiaDriverPackages
 from . import components, nvidia, prebuilt
 from . import files as apt_files
 from .transactions import AptInstaller
 
 _PINNED = "nvidia-* libnvidia-* libcuda* cuda-drivers* libnvcuvid* libnvoptix* libxnvctrl* *-nvidia *-nvidia-*"
-_RUNTIME = re.compile(r"libnvidia-compute|nvidia(-tesla(-\d+)?)?-opencl-icd")
 _FIRST_UNNUMBERED = 590
 _DEBIAN_COMPONENTS = ("contrib", "non-free", "non-free-firmware")
 
@@ -62,32 +60,17 @@ class AptNvidia:
             return _ubuntu_driver(wanted, from_nvidia, settings.runtime_nvidia_server, headless)
         return _debian_driver(wanted, from_nvidia, headless)
 
-    def user_space(self, host: Snapshot, settings: ChangeSettings) -> Sequence[str]:
-        if not self.ubuntu or nvidia.ubuntu_series(host):
-            return nvidia.runtime(host)
-        number = settings.runtime_nvidia_branch or DEFAULT_BRANCH
-        return [f"libnvidia-compute-{number}{'-server' if settings.runtime_nvidia_server else ''}"]
-
     def closed_components(self, host: Snapshot, files: Files) -> tuple[Sequence[str], ConfigFile]:
         return components.closed(() if self.ubuntu else _DEBIAN_COMPONENTS, host.system.codename, files)
 
     def prefers_open_module(self, settings: ChangeSettings) -> bool:
         return self.ubuntu or settings.runtime_nvidia_repository
 
-    def is_driver_part(self, name: str) -> bool:
-        return nvidia.is_driver_part(name)
-
-    def is_runtime(self, name: str) -> bool:
-        return bool(_RUNTIME.match(name))
-
     def fabric_manager(self, branch: int) -> Sequence[str]:
         return [f"nvidia-fabricmanager-{branch}", "nvidia-fabricmanager"]
 
     def is_named_for(self, name: str, branch: int | None) -> bool:
         return bool(re.search(rf"-{branch}\b", name))
-
-    def module_kind(self, name: str) -> str | None:
-        return nvidia.module_kind(name)
 
     def version_choice(self, prefix: str | None) -> ConfigFile:
         """apt takes only candidates for dependencies, so the whole set is pinned; over 1000, it may also go back."""
@@ -108,8 +91,9 @@ class AptNvidia:
 class AptDrivers:
     secure_boot_tools: Sequence[str] = ("dkms", "mokutil")
 
-    def __init__(self, system: System, nvidia: NvidiaDriverPackages) -> None:
-        self.system, self.nvidia = system, nvidia
+    def __init__(self, system: System) -> None:
+        self.system = system
+        self.nvidia: NvidiaDriverPackages = AptNvidia(ubuntu=system.distribution == "ubuntu")
 
     def builds_kernel_module(self, name: str) -> bool:
         return "dkms" in name and "no-dkms" not in name

@@ -7,12 +7,15 @@ import re
 from ...errors import Refusal
 from ...model.snapshot import Snapshot
 from ...vendors.nvidia import DEFAULT_BRANCH, branch
+from ..interface import NvidiaNames
 
-_DRIVER = re.compile(
-    r"(?!.*(container|docker|nvidia-cuda))(?!linux-(?!(modules|objects|signatures)-nvidia-))"  # A kernel flavour too.
-    r"(.*nvidia|libcuda1|libcudadebugger|cuda-drivers|libnv(cuvid|optix))"
+NAMES = NvidiaNames(
+    # The second exception is a flavour of the kernel.
+    driver=r"(?!.*(container|docker|nvidia-cuda))(?!linux-(?!(modules|objects|signatures)-nvidia-))"
+    r"(.*nvidia|libcuda1|libcudadebugger|cuda-drivers|libnv(cuvid|optix))",
+    runtime=r"libnvidia-compute|nvidia(-tesla(-\d+)?)?-opencl-icd",
+    kernel_module=r"nvidia(?!-fs)(-.*)?(?<!-no)-dkms|linux-modules-nvidia-\d",
 )
-_KERNEL_MODULE = re.compile(r"nvidia(?!-fs)(-.*)?(?<!-no)-dkms|linux-modules-nvidia-\d")
 _UBUNTU_SERIES = re.compile(r"nvidia-(?:kernel-common|kernel-source|dkms)-(\d+(?:-server)?)(?:-open)?")
 _UBUNTU_RUNTIME_ENDING = re.compile(r"libnvidia-compute(.*)")
 _DEBIAN_TESLA_STEM = re.compile(r"(nvidia-tesla(?:-\d+)?)-kernel-dkms")
@@ -21,14 +24,6 @@ _DEBIAN_TESLA_STEM = re.compile(r"(nvidia-tesla(?:-\d+)?)-kernel-dkms")
 def _installed(host: Snapshot, pattern: re.Pattern[str]) -> str | None:
     names = (package.name for package in host.installed)
     return max((match[1] for match in map(pattern.fullmatch, names) if match), default=None)
-
-
-def is_driver_part(name: str) -> bool:
-    return bool(_DRIVER.match(name))
-
-
-def module_kind(name: str) -> str | None:
-    return ("open" if "-open" in name else "proprietary") if _KERNEL_MODULE.match(name) else None
 
 
 def ubuntu_series(host: Snapshot) -> str:

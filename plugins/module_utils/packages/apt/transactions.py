@@ -17,9 +17,8 @@ from ...system import commands, files
 from ..credentials import Login
 from ..transaction import Effects, Request, Simulator, Unreachable
 from . import dpkg
-from .command_line import AptCommandLine
+from .command_line import ANY_RUNTIME, AptCommandLine
 from .files import KEYRINGS, LOGINS, PREFERENCES, SOURCES, login_entry
-from .stand_in import ANY_RUNTIME
 
 
 class AptSimulator(Simulator):

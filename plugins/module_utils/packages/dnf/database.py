@@ -41,11 +41,6 @@ def _nvidia_libraries(host: Snapshot) -> str:
     return f"{max(stems, default='nvidia-driver')}-cuda-libs"
 
 
-def nvidia_runtime(host: Snapshot) -> list[str]:
-    """NVIDIA's own ICD file is in a package that requires its kernel module. Without that, provisioning writes one."""
-    return ["nvidia-driver-cuda" if host.has_package("nvidia-kmod-common") else _nvidia_libraries(host)]
-
-
 def _nvidia_steps(host: Snapshot, branch: int | None) -> str | None:
     """From the guide's pages for each system, and for a host that only computes."""
     system = host.system
@@ -90,7 +85,10 @@ class DnfDatabase(Rpm):
         return steps or super().driver_steps(maker, host, branch)
 
     def runtime(self, vendor: str, host: Snapshot) -> Sequence[str]:
-        return nvidia_runtime(host) if vendor == "nvidia" else super().runtime(vendor, host)
+        if vendor != "nvidia":
+            return super().runtime(vendor, host)
+        # NVIDIA's own ICD file is in a package that requires its kernel module. Without that, provisioning writes one.
+        return ["nvidia-driver-cuda" if host.has_package("nvidia-kmod-common") else _nvidia_libraries(host)]
 
     def video_driver(self, maker: str, host: Snapshot, encode: bool = False) -> Sequence[str]:
         return [_nvidia_libraries(host)] if maker == "nvidia" else super().video_driver(maker, host)

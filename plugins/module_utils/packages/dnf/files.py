@@ -10,7 +10,6 @@ from ...model.config_file import MANAGED, ConfigFile, Files
 from ...model.snapshot import System
 from ...vendors.releases import major
 from .. import openpgp
-from ..credentials import Login
 from ..repository import Repository
 
 SOURCES, KEYS = "/etc/yum.repos.d", "/etc/pki/rpm-gpg"
@@ -45,7 +44,7 @@ def key(name: str, content: bytes) -> ConfigFile:
     return ConfigFile(f"{KEYS}/RPM-GPG-KEY-{OURS}{name}", openpgp.armoured(content))
 
 
-def _source(name: str, repository: Repository, **more: str) -> bytes:
+def source(name: str, repository: Repository, **more: str) -> bytes:
     """Should it go dead, the host's other updates must go on."""
     settings = {
         "name": f"{name}, for gpuhost.opencl",
@@ -57,16 +56,6 @@ def _source(name: str, repository: Repository, **more: str) -> bytes:
         **more,
     }
     return "".join([MANAGED, f"[{OURS}{name}]\n", *(f"{k}={value}\n" for k, value in settings.items())]).encode()
-
-
-def public_source(name: str, repository: Repository, login: Login | None) -> ConfigFile:
-    return ConfigFile(f"{SOURCES}/{OURS}{name}.repo", None if login else _source(name, repository))
-
-
-def private_source(name: str, repository: Repository, login: Login | None) -> ConfigFile:
-    """dnf has no file for logins alone, so a repository that needs one is known only to root."""
-    content = _source(name, repository, username=login.user, password=login.password) if login else None
-    return ConfigFile(f"{SOURCES}/{OURS}{name}-login.repo", content, mode=0o600, secret=True)
 
 
 def _place(url: str, system: System) -> str:

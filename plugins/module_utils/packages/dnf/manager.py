@@ -8,17 +8,19 @@ from typing import Mapping, Sequence
 
 from ...model.config_file import ConfigFile, Files
 from ...model.settings import ChangeSettings
-from ...model.snapshot import Package, Snapshot, System
+from ...model.snapshot import Package, System
 from ...vendors.intel_ids import CURRENT
 from ...vendors.releases import ENTERPRISE_LINUX
 from .. import rpm
 from ..changing import PackageManager
 from ..credentials import Login
+from ..interface import NvidiaNames
 from ..repository import Repository
 from ..transaction import Installer, Simulator
 from . import exclusion, repositories
 from . import files as dnf_files
-from .database import DnfDatabase, nvidia_runtime
+from .database import DnfDatabase
+from .files import OURS, SOURCES
 from .transactions import UNDER_WAY, DnfInstaller, DnfSimulator
 
 _EQUIVALENTS = {
@@ -27,24 +29,11 @@ _EQUIVALENTS = {
 }
 """RPM Fusion's names, which have every codec, and then Intel's and the distribution's."""
 _INTEL_RUNTIMES = {"intel-opencl": CURRENT}
-# NVIDIA's driver, after the spec files in NVIDIA's repositories and in RPM Fusion.
-_DRIVER = re.compile(r"(?!.*(container|docker|firmware|nvidia-release))(.*nvidia|cuda-drivers)")
-_KERNEL_MODULE = re.compile(r"a?kmod-nvidia|nvidia(-open)?-kmod$")
-_LIBRARIES = re.compile(r"(nvidia-driver|xorg-x11-drv-nvidia(-\d+xx)?)-cuda-libs")
-
-
-class DnfNvidia:
-    def user_space(self, host: Snapshot, settings: ChangeSettings) -> Sequence[str]:
-        return nvidia_runtime(host)
-
-    def is_driver_part(self, name: str) -> bool:
-        return bool(_DRIVER.match(name))
-
-    def is_runtime(self, name: str) -> bool:
-        return bool(_LIBRARIES.fullmatch(name))
-
-    def module_kind(self, name: str) -> str | None:
-        return ("open" if "-open" in name else "proprietary") if _KERNEL_MODULE.match(name) else None
+_NVIDIA = NvidiaNames(  # After the spec files in NVIDIA's repositories and in RPM Fusion.
+    driver=r"(?!.*(container|docker|firmware|nvidia-release))(.*nvidia|cuda-drivers)",
+    runtime=r"(nvidia-driver|xorg-x11-drv-nvidia(-\d+xx)?)-cuda-libs$",
+    kernel_module=r"a?kmod-nvidia|nvidia(-open)?-kmod$",
+)
 
 
 class Dnf(DnfDatabase, PackageManager):
@@ -54,11 +43,10 @@ class Dnf(DnfDatabase, PackageManager):
     stand_in = None
     drivers = None
     intel_runtimes: Mapping[str, str] = _INTEL_RUNTIMES
-    rocm_from_amd = ("rocm-opencl-runtime",)
+    nvidia = _NVIDIA
 
     def __init__(self, system: System) -> None:
         super().__init__(system)
-        self.nvidia = DnfNvidia()
         self.has_epel = system.distribution in ENTERPRISE_LINUX
 
     def equivalents(self, name: str) -> Sequence[str]:
@@ -66,9 +54,6 @@ class Dnf(DnfDatabase, PackageManager):
 
     def is_other_loader(self, package: Package) -> bool:
         return package.source == "OpenCL-ICD-Loader"
-
-    def provides_runtime(self, package: Package) -> bool:
-        return False
 
     def ban(self, vendor: str, banned: bool, files: Files) -> ConfigFile:
         return exclusion.edit(vendor, banned, files.get(exclusion.DNF_CONF, b""))
@@ -83,10 +68,12 @@ class Dnf(DnfDatabase, PackageManager):
         return dnf_files.key(name, key)
 
     def login_file(self, name: str, repository: Repository, login: Login | None) -> ConfigFile:
-        return dnf_files.private_source(name, repository, login)
+        """dnf has no file for logins alone, so a repository that needs one is known only to root."""
+        content = dnf_files.source(name, repository, username=login.user, password=login.password) if login else None
+        return ConfigFile(f"{SOURCES}/{OURS}{name}-login.repo", content, mode=0o600, secret=True)
 
     def source_file(self, name: str, repository: Repository, login: Login | None) -> ConfigFile:
-        return dnf_files.public_source(name, repository, login)
+        return ConfigFile(f"{SOURCES}/{OURS}{name}.repo", None if login else dnf_files.source(name, repository))
 
     def files_of(self, names: Sequence[str]) -> list[str]:
         return re.findall(r"^/.*", rpm.query("--list", "--", *names), re.MULTILINE)
