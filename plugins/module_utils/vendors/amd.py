@@ -20,6 +20,7 @@ _TARGETS: Sequence[tuple[str, str, Version, Version]] = (
     ("gfx1200 or gfx1201", "7550-7551 7590", (6, 3), _ANY),
     ("gfx950", "75a0-75b3", (7,), _ANY),
 )
+_FROM_VCN_4 = "1114 150e 1586 15bf 15c8 1900-1902 7440-75ff"
 # The kernel series that AMD lists for each release. Newer releases are not judged.
 _KERNELS: Mapping[Version, Mapping[str, Sequence[str]]] = {
     (6, 0): {"ubuntu 20.04": ["5.15"], "ubuntu 22.04": ["5.15", "6.2", "6.5"]},
@@ -43,9 +44,17 @@ def installed_version(snapshot: Snapshot) -> str | None:
     return next((each.version for each in snapshot.runtimes_of("amd") if each.version), None)
 
 
+def _is_among(device_id: str, ranges: str) -> bool:
+    return any(span[:4] <= device_id <= span[-4:] for span in ranges.split())
+
+
+def has_one_video_engine(device_id: str) -> bool:
+    return _is_among(device_id, _FROM_VCN_4)
+
+
 def misfit(gpu: Gpu, rocm: str | None) -> Misfit | None:
     for target, ranges, first, dropped in _TARGETS if rocm else ():
-        if any(span[:4] <= gpu.device_id <= span[-4:] for span in ranges.split()):
+        if _is_among(gpu.device_id, ranges):
             if versions.parse(rocm) >= dropped:
                 return Misfit(f"it is {target}, which ROCm {rocm} does not drive", instead="mesa")
             if versions.parse(rocm) < first:

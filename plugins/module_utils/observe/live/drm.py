@@ -6,12 +6,15 @@ The format is that of the kernel's Documentation/gpu/drm-usage-stats.rst.
 from __future__ import annotations
 
 import re
+import time
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Mapping
+from dataclasses import dataclass, replace
+from typing import Iterator, Mapping
 
 from ...model.workload import COMPUTE, DECODE, ENCODE
-from ...system import proc
+from ...system import files, proc
+from ...vendors import amd
+from .. import pci
 from .scan import Process
 from .use import Use
 
@@ -24,6 +27,8 @@ _STAGES = {
 }
 """Any other engine computes."""
 _COUNTER = re.compile(r"drm-(engine-capacity|engine|cycles|total-cycles)-(\S+)")
+_TIMING_A_CLOCK = 0.05
+"""Seconds."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,7 @@ class Client:
     """Nanoseconds, or cycles for an engine that has a clock."""
     clocks: Mapping[str, int]
     capacities: Mapping[str, int]
+    read_at: float = 0.0
 
 
 def parse(text: str) -> Client:
@@ -63,26 +69,52 @@ def clients(process: Process) -> dict[str, Client]:
         with suppress(OSError):
             client = parse(proc.read(process.pid, f"fdinfo/{number}").decode(errors="replace"))
             if not client.driver.startswith("nvidia"):
-                found[f"{client.driver} {client.address} {client.number}"] = client
+                found[f"{client.driver} {client.address} {client.number}"] = replace(client, read_at=time.monotonic())
     return found
 
 
-def use(key: str, before: Client | None, after: Client, seconds: float) -> Use:
-    """A client that was opened between the two readings has done all its work in between."""
+def uses(process: Process, before: Mapping[str, Client], seconds: float) -> Iterator[Use]:
+    """A client that was opened since the first reading has done all its work in these seconds.
+
+    Where it counts cycles, the rate of the GPU's clock is not told, and a further reading measures it.
+    """
+    first = after = clients(process)
+    if any(client.clocks for key, client in first.items() if key not in before):
+        time.sleep(_TIMING_A_CLOCK)
+        after = {key: client for key, client in clients(process).items() if key in first}
+    for key, client in after.items():
+        longer = seconds + client.read_at - first[key].read_at
+        yield use(key, before.get(key) or _unopened(first[key], client, longer), client, longer)
+
+
+def _unopened(first: Client, later: Client, seconds: float) -> Client:
+    """What it would have shown so many seconds before the later reading."""
+    scale = seconds / max(later.read_at - first.read_at, 1e-9)
+    clocks = {name: round(now - (now - first.clocks.get(name, 0)) * scale) for name, now in later.clocks.items()}
+    return replace(later, busy={}, clocks=clocks)
+
+
+def _decodes_as_encoder(client: Client) -> bool:
+    """From VCN 4, AMD's one video engine is counted as the encoder. The kernel calls that block UVD."""
+    if client.driver != "amdgpu" or "dec" in client.busy:
+        return False
+    folder = f"{pci.DEVICES}/{client.address}"
+    version = pci.leading_number(files.read_text(f"{folder}/ip_discovery/die/0/UVD/0/major"))
+    return version >= 4 if version else amd.has_one_video_engine(files.read_text(f"{folder}/device")[len("0x") :])
+
+
+def use(key: str, before: Client, after: Client, seconds: float) -> Use:
     driver = after.driver or "The GPU's driver"
     if not any(after.busy.values()):
         counts = after.busy or (after.driver == "amdgpu" and after.number)  # amdgpu leaves out unused engines.
         why = "has counted no work of it yet" if counts else "keeps no counters for it on this kernel"
         return Use(key, doubt=f"It has a GPU open, which listing devices also does, and {driver} {why}.")
-    # From VCN 4, AMD's one video engine is counted as the encoder.
-    stages = {**_STAGES, "enc": _BOTH} if after.driver == "amdgpu" and "dec" not in after.busy else _STAGES
+    stages = {**_STAGES, "enc": _BOTH} if "enc" in after.busy and _decodes_as_encoder(after) else _STAGES
     load, shared, worked = dict.fromkeys((COMPUTE, *_BOTH), 0.0), False, False
     used: set[str] = set()
     for engine, busy in after.busy.items():
-        grown = max(busy - (before.busy.get(engine, 0) if before else 0), 0)  # A counter may dip.
-        span = (
-            after.clocks[engine] - before.clocks.get(engine, 0) if before and engine in after.clocks else seconds * 1e9
-        )
+        grown = max(busy - before.busy.get(engine, 0), 0)  # A counter may dip.
+        span = after.clocks[engine] - before.clocks.get(engine, 0) if engine in after.clocks else seconds * 1e9
         percent = 100 * grown / max(span, 1) / max(after.capacities.get(engine, 1), 1)
         own = stages.get(engine, (COMPUTE,))
         for stage in own:

@@ -17,13 +17,19 @@ if TYPE_CHECKING:  # The first look at the hardware need not wait for it.
 FOLDER = "/sys/class/kfd/kfd"
 
 
+def _card(domain: int, place: int) -> str:
+    """The kernel puts the number of an Instinct's partition where the PCI function is, or in the top four bits."""
+    slot = f"{domain:04x}:{place >> 8 & 255:02x}:{place >> 3 & 31:02x}"
+    is_function = files.link_name(f"{pci.DEVICES}/{slot}.{place & 7}/driver") == "amdgpu"
+    return f"{slot}.{place & 7 if is_function else 0}"
+
+
 def _topology() -> dict[str, str]:
     """Each GPU's PCI address, by its id. The address is empty for a node that a container may not read."""
     found = {}
     for node in glob.glob(f"{FOLDER}/topology/nodes/*"):
         known = dict(re.findall(r"^(\w+) ([0-9]{1,20})$", files.read_text(f"{node}/properties"), re.MULTILINE))
-        place = int(known.get("location_id", 0))
-        address = f"{int(known.get('domain', 0)):04x}:{place >> 8:02x}:{place >> 3 & 31:02x}.{place & 7}"
+        address = _card(int(known.get("domain", 0)), int(known.get("location_id", 0)))
         found[files.read_text(f"{node}/gpu_id")] = address if known else ""
     return found
 
@@ -49,8 +55,10 @@ def uses(process: Process) -> Iterator[Use]:
     if "/dev/kfd" in process.devices.values() and not os.path.isdir(folder):
         yield Use("kfd", doubt=f"It has /dev/kfd open, and there is no {folder}. Audit the host, not a container.")
     for gpu_id in sorted(set(_queues(process.pid).values())):
-        address = _topology().get(gpu_id, "")
-        alone = all(path.startswith(f"{folder}/") for path, own in _queues("*").items() if own == gpu_id)
+        cards = _topology()
+        address = cards.get(gpu_id, "")
+        # The partitions of a card share its one figure of load.
+        alone = all(path.startswith(f"{folder}/") for path, own in _queues("*").items() if cards.get(own) == address)
         busy = _is_positive(f"{folder}/stats_{gpu_id}/cu_occupancy") or (
             alone and _is_positive(f"{pci.DEVICES}/{address}/gpu_busy_percent")
         )

@@ -38,8 +38,7 @@ def _uses(process: Process, before: Mapping[str, drm.Client], seconds: float) ->
     yield from by_rocm
     # A GPU that is merely open matters only to a runtime or a video driver that works through DRM.
     through_drm = any(each.vendor not in ("nvidia", "amd") and each.role != "cpu" for each in process.libraries)
-    for key, client in drm.clients(process).items():
-        use = drm.use(key, before.get(key), client, seconds)
+    for use in drm.uses(process, before, seconds):
         if through_drm or not use.doubt:
             yield use
     for path in sorted(set(filter(_SILENT_DEVICES.match, process.devices.values()))) if process.loaded(GPU) else ():

@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ansible_collections.gpuhost.opencl.plugins.module_utils.observe.live import drm
+from ansible_collections.gpuhost.opencl.plugins.module_utils.observe import pci
+from ansible_collections.gpuhost.opencl.plugins.module_utils.observe.live import drm, scan
 
 
 def client(driver, **counters):
@@ -39,9 +42,36 @@ def test_a_counter_that_dips_is_no_work_and_copying_is_no_stage():
     assert (copying.worked, copying.ever) == (True, set())
 
 
-def test_amds_encoder_is_its_decoder_too_unless_that_has_a_line_of_its_own():
-    assert use(None, client("amdgpu", engine_enc="5 ns")).ever == {"decode", "encode"}
-    assert not use(None, client("amdgpu", engine_enc="5 ns", engine_dec="5 ns")).one_video_engine
+@pytest.mark.parametrize(
+    ("device", "vcn", "stages"),
+    [
+        ("73bf", "3", {"encode"}),
+        ("164e", "3", {"encode"}),
+        ("67df", None, {"encode"}),
+        ("744c", None, {"decode", "encode"}),
+        ("1999", "5", {"decode", "encode"}),
+    ],
+)
+def test_amds_encoder_is_its_decoder_too_only_from_vcn_4(tmp_path, monkeypatch, device, vcn, stages):
+    monkeypatch.setattr(pci, "DEVICES", str(tmp_path))
+    block = tmp_path / "0000:03:00.0/ip_discovery/die/0/UVD/0"
+    block.mkdir(parents=True)
+    (tmp_path / "0000:03:00.0/device").write_text(f"0x{device}\n")
+    if vcn:
+        (block / "major").write_text(f"{vcn}\n")
+    found = use(client("amdgpu"), client("amdgpu", engine_enc="5 ns"))
+    assert (found.ever, {stage for stage, load in found.load.items() if load}) == (stages, stages)
+    assert not use(client("amdgpu"), client("amdgpu", engine_enc="5 ns", engine_dec="5 ns")).one_video_engine
+
+
+def test_a_client_that_was_opened_during_the_sample_has_its_true_load(monkeypatch):
+    """The clock has 19.2 MHz, and the engine worked for half of a second."""
+    first = replace(client("xe", cycles_ccs=9_120_000, total_cycles_ccs=7_000_000_000), read_at=10.0)
+    later = replace(client("xe", cycles_ccs=9_600_000, total_cycles_ccs=7_000_960_000), read_at=10.05)
+    readings = iter([{"key": first}, {"key": later}])
+    monkeypatch.setattr(drm, "clients", lambda _process: next(readings))
+    (found,) = drm.uses(scan.Process(1), {}, 0.95)
+    assert found.load["compute"] == pytest.approx(50)
 
 
 @pytest.mark.parametrize(
