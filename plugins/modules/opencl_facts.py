@@ -247,6 +247,10 @@ ansible_facts:
               description: Whether it holds no GPU and does no work, and started after its GPU was there.
               type: bool
               version_added: 0.3.0
+            unstable:
+              description: For a declared workload that does not keep running, V(restarting), V(stopped) or V(frozen).
+              type: str
+              version_added: 0.3.0
             stale:
               description: Whether it maps a runtime that was since removed or replaced.
               type: bool

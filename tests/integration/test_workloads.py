@@ -215,3 +215,38 @@ def test_drm_counters_rocm_queues_and_a_planned_pocl(boot):
     assert found["rocm"]["load"] == {"compute": None, "decode": None, "encode": None}
     assert (facts["status"], facts["findings"]) == ("ok", [])
     assert one(host.facts(vendors="intel"), "workload_on_cpu")["cause"] == "unplanned_runtime"
+
+
+def test_a_workload_that_does_not_keep_running(boot):
+    host = host_with(boot, NVIDIA)
+    names = ["looping", "once", "by-hand", "stopped"]
+    for name in names:
+        services.define(host, name, "Restart=always")
+    services.start(host, *names)
+    container = services.spawn(host, group=f"system.slice/docker-{DOCKER}.scope")
+    services.install_engine(host, "docker", {DOCKER: "detector"}, RestartCount=7)
+
+    def kill(name):
+        before = host.sh(f"systemctl show --value -p MainPID {name}").strip()
+        host.sh(f"systemctl kill -s KILL {name}")
+        host.wait_for(f"! systemctl show --value -p MainPID {name} | grep -qxE '0|{before}'")
+
+    for name in ("once", "by-hand", "by-hand", "by-hand"):
+        kill(name)
+    services.start(host, "by-hand")
+    host.sh("systemctl kill -s STOP stopped")
+    host.sh(
+        "setsid sh -c 'while systemctl kill -s KILL looping || true; do sleep 3; done' >/dev/null 2>&1 </dev/null &"
+    )
+    host.wait_for("test $(systemctl show --value -p NRestarts looping) -ge 2")
+    declared = [*names, {"container": "detector"}]
+    facts = host.diagnose(workloads=declared)
+    unstable = {name: each["unstable"] for name, each in by_name(facts).items() if each["unstable"]}
+    assert unstable == {"looping.service": "restarting", "stopped.service": "stopped", "detector": "restarting"}
+    assert set(subjects(facts, "workload_unstable")) == set(unstable)
+
+    host.sh(subjects(facts, "workload_unstable")["stopped.service"]["fix"])
+    host.sh(f"echo 1 >/sys/fs/cgroup/system.slice/docker-{DOCKER}.scope/cgroup.freeze")
+    later = by_name(host.diagnose(workloads=["stopped", {"container": "detector"}]))
+    host.sh(f"kill -KILL {container}")
+    assert (later["stopped.service"]["unstable"], later["detector"]["unstable"]) == (None, "frozen")

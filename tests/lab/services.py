@@ -91,10 +91,10 @@ def rocm_queue(host, pid, card, *, queue=True):
     host.unpack({path: f"{text}\n".encode() for path, text in files.items()}, "/sys/class/kfd/kfd")
 
 
-def install_engine(host, client, names):
+def install_engine(host, client, names, **fields):
     """A stand-in for `docker`, `podman` or `nerdctl` that only inspects. `names` maps ids to names."""
     secret = {"Env": ["TOKEN=s3cret"]}
-    known = [{"Id": each, "Name": f"/{name}", "Config": secret} for each, name in names.items()]
+    known = [{"Id": each, "Name": f"/{name}", "Config": secret, **fields} for each, name in names.items()]
     host.write(f"/usr/bin/{client}", f"#!/bin/sh\ntest $1 = inspect && echo '{json.dumps(known)}'\n", mode="755")
 
 

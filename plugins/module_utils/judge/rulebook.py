@@ -21,6 +21,7 @@ from . import (
     offers,
     programs,
     sandboxes,
+    stability,
     video,
     workloads,
 )
@@ -42,7 +43,8 @@ _ABOUT_FILES = {
     "Video": video,
 }
 """A container or a sandbox may have its own, which no command on the host can change."""
-GROUPS = {**_ABOUT_THE_HOST, **_ABOUT_FILES, "Running workload": workloads}
+_ABOUT_WORKLOADS = {"Unstable workload": stability, "Running workload": workloads}
+GROUPS = {**_ABOUT_THE_HOST, **_ABOUT_FILES, **_ABOUT_WORKLOADS}
 RULES = {group: [each for each in vars(module).values() if isinstance(each, Rule)] for group, module in GROUPS.items()}
 
 
@@ -65,6 +67,6 @@ def judge(host: Snapshot, plan: Plan) -> list[Finding]:
 
 def judge_workload(case: workloads.Running) -> list[Finding]:
     findings: list[Finding] = []
-    for rule in RULES["Running workload"]:
+    for rule in (rule for group in _ABOUT_WORKLOADS for rule in RULES[group]):
         findings += rule.apply(replace(case, earlier=tuple(findings)))
     return findings

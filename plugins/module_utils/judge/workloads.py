@@ -208,7 +208,7 @@ def workload_not_running(case: Running) -> Iterator[Finding]:
     Fix: That of its cause; or start it, or correct the name.
     """
     workload, obstacle = case.workload, case.obstacle()
-    if workload.state != NOT_RUNNING or not workload.declared:
+    if workload.state != NOT_RUNNING or not workload.declared or (workload.unstable and not obstacle):
         return
     message = f"The {'guarded' if workload.declared_by == BY_GUARD else 'declared'} {workload.label} is not running."
     if not case.audited:

@@ -14,6 +14,8 @@ ON_GPU, IDLE, ON_CPU, MIXED = "on_gpu", "idle", "on_cpu", "mixed"
 NO_GPU, NOT_RUNNING, NOT_KNOWN = "no_gpu", "not_running", "unknown"
 STATES = (ON_GPU, IDLE, ON_CPU, MIXED, NO_GPU, NOT_RUNNING, NOT_KNOWN)
 
+RESTARTING, STOPPED, FROZEN = "restarting", "stopped", "frozen"
+
 BY_NAME, BY_GUARD, BY_OBSERVER = "workloads", "guard", "observer"
 """What declared a workload: an entry of `workloads`, the guard's drop-in, or `unit`, `container` or `pid`."""
 
@@ -99,6 +101,8 @@ class Workload:
     """It holds no GPU and does no work, and did not start before its GPU was there: it may be waiting for a job."""
     programs: Sequence[str] = ()
     """The known programs that its processes are, or have loaded."""
+    unstable: str | None = None
+    """For a declared one that does not keep running: restarting, stopped or frozen."""
 
     @property
     def label(self) -> str:

@@ -32,7 +32,7 @@ from ..model.workload import (
 from ..subject import finding, owners
 from ..subject.subject import Subject
 from ..system import proc, systemd
-from .live import sampling, scan, states
+from .live import sampling, scan, states, steadiness
 from .live.scan import Process
 
 GUARD_DROP_IN = "gpuhost-opencl-guard.conf"
@@ -188,6 +188,7 @@ def _look(
         if workload.kind == PROCESS and members:
             first = workload.pids[0]
             workload = replace(workload, owner=owner[first], name=workload.name or _name(processes[first]))
+        workload = steadiness.added(workload, subject.pids) if workload.declared else workload
         if workload.declared or (members and (workload.libraries or workload.has_loader or not only_loaded)):
             workloads.append(workload)
     return Discovery(workloads, list(_unchecked(workloads, closed - claimed)))

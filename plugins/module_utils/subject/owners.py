@@ -88,7 +88,13 @@ def parse_inspection(printed: str) -> dict[str, str]:
     return {}
 
 
-def _inspect(client: str, uid: int | None, ids: Sequence[str]) -> dict[str, str]:
+def parse_restarts(printed: str) -> int:
+    with suppress(ValueError, TypeError, LookupError, RecursionError, OverflowError):
+        return int(json.loads(printed)[0]["RestartCount"])
+    return 0
+
+
+def _inspect(client: str, uid: int | None, ids: Sequence[str]) -> str:
     """A rootless engine answers only its own account."""
     become: list[str] = []
     if uid is not None and os.geteuid() == 0:
@@ -101,9 +107,7 @@ def _inspect(client: str, uid: int | None, ids: Sequence[str]) -> dict[str, str]
                 "--reset-env",
             ]
     variables = [f"PATH={_PATH}", *([] if uid is None else [f"XDG_RUNTIME_DIR=/run/user/{uid}"])]
-    return parse_inspection(
-        commands.ask("timeout", _PATIENCE, *become, "env", *variables, client, "inspect", *ids) or ""
-    )
+    return commands.ask("timeout", _PATIENCE, *become, "env", *variables, client, "inspect", *ids) or ""
 
 
 def _names(owners: Sequence[Owner]) -> Iterator[tuple[str, str]]:
@@ -113,7 +117,8 @@ def _names(owners: Sequence[Owner]) -> Iterator[tuple[str, str]]:
             each.container_id or "" for each in owners if (each.kind, each.engine, each.uid) == (CONTAINER, engine, uid)
         ]
         for client in _CLIENTS.get(engine, ()):
-            yield from _inspect(client, uid, sorted(each for each in ids if re.fullmatch(_ID, each))).items()
+            whole = sorted(each for each in ids if re.fullmatch(_ID, each))
+            yield from parse_inspection(_inspect(client, uid, whole)).items()
     for parts in (name.split("_") for name in _listing(POD_LOGS)):
         if len(parts) == 3:
             yield parts[2], f"{parts[0]}/{parts[1]}"
@@ -149,3 +154,14 @@ def names_in_pods() -> dict[str, str]:
     """The name that each container of a pod has there, by its id."""
     found = (re.fullmatch(rf"[^_]+_[^_]+_(.+)-({_ID})\.log", name) for name in _listing(CONTAINER_LOGS))
     return {each[2]: each[1] for each in found if each}
+
+
+def restarts(owner: Owner) -> int:
+    """How often a running container was started again because it had ended. The kubelet numbers its logs so."""
+    container = owner.container_id or ""
+    if owner.kind == POD:
+        name, pods = names_in_pods().get(container), [each for each in _listing(POD_LOGS) if each.endswith(owner.name)]
+        logs = [log for pod in pods if name for log in _listing(f"{POD_LOGS}/{pod}/{name}")]
+        return max((int(log[: -len(".log")]) for log in logs if re.fullmatch(r"[0-9]+\.log", log)), default=0)
+    clients = _CLIENTS.get(owner.engine, ()) if re.fullmatch(_ID, container) else ()
+    return max((parse_restarts(_inspect(client, owner.uid, [container])) for client in clients), default=0)

@@ -10,6 +10,7 @@ from . import commands
 
 UNIT_FOLDER = "/etc/systemd/system"
 RUNTIME_UNIT_FOLDER = "/run/systemd/system"
+_RESTART_SCHEDULED = "5eb03494b6584870a536b337290809b3"
 
 
 def is_running() -> bool:
@@ -63,6 +64,13 @@ def loaded_services(key: str) -> dict[str, str]:
 
 def is_active(name: str) -> bool:
     return show(name, "ActiveState")["ActiveState"] == "active"
+
+
+def restart_times(name: str, most: int) -> list[float]:
+    """When systemd last started it again because it had ended. Empty for an account that may not read the journal."""
+    matches = ("_PID=1", f"UNIT={name}", f"MESSAGE_ID={_RESTART_SCHEDULED}")
+    printed = commands.ask("journalctl", "--boot", "--quiet", "--output=short-unix", f"--lines={most}", *matches)
+    return [float(each) for each in re.findall(r"^[0-9]+\.[0-9]+(?= )", printed or "", re.MULTILINE)]
 
 
 def restarted_with(name: str) -> list[str]:

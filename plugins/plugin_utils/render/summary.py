@@ -27,7 +27,8 @@ def _video(video: Video) -> str:
 
 def _workload(workload: Workload) -> Iterator[str]:
     loads = [f"{stage} {percent:.0f}%" for stage, percent in vars(workload.load).items() if percent is not None]
-    details = ", ".join([*["declared"] * workload.declared, *["stale"] * workload.stale, *workload.gpus, *loads])
+    marks = ["declared" * workload.declared, "stale" * workload.stale, workload.unstable]
+    details = ", ".join(filter(None, [*marks, *workload.gpus, *loads]))
     yield f"Workload: {workload.label} is {workload.state}" + (f" ({details})" if details else "")
     yield from _cpu(workload.cpu)
 

@@ -29,6 +29,8 @@ class WorkloadRow:
 
 def standing(workload: Workload) -> tuple[str, str]:
     """Its state in a word or two, and the tone of that."""
+    if workload.unstable:
+        return workload.unstable, "error"
     if workload.state == NOT_KNOWN:
         return "unknown", "not_checked"
     state = workload.state.replace("_", " ").replace("gpu", "GPU").replace("cpu", "CPU")
