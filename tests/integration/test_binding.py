@@ -74,7 +74,7 @@ def test_what_the_tracer_cannot_see_is_not_taken_for_idle(nvidia, subtests):
 
 def test_a_failure_after_falling_back_is_not_bound(standin):
     install_programs(standin)
-    result = prove(standin, **shell("/opt/loose | grep llvmpipe"))
+    result = prove(standin, **shell("/opt/loose | grep Stand-in"))
     assert (result["verdict"], result["selection"]) == ("inconclusive", "loose")
     assert "it fell back, and failed" in result["reason"]
 

@@ -46,7 +46,7 @@ def test_devices_agree_with_clinfo_and_their_selectors_are_strict(standin):
     before = standin.fingerprint()
     facts = standin.facts(vendors=" Mesa,NVIDIA , pocl")
     assert standin.fingerprint() == before
-    assert causes(facts) == {"software_gpu", "platform_empty"}
+    assert causes(facts) == {"platform_empty"}
     assert clinfo.differences(facts, json.loads(standin.sh("clinfo --json 2>/dev/null"))) == []
 
     selectors = next(each["selectors"] for each in devices(facts) if each["name"] == NVIDIA.name)

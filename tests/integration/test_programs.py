@@ -1,10 +1,11 @@
-"""The manual's examples for GStreamer and the inference runtimes, and their loose twins, with the real programs."""
+"""The manual's examples with real programs: GStreamer, the inference runtimes, and runtimes with a false GPU."""
 
 import re
 
 import pytest
 
-from lab import hardware, programs, video
+from lab import clients, hardware, images, programs, video
+from lab.findings import one
 from lab.host import ROOT
 from lab.tasks import run_tasks
 
@@ -65,3 +66,24 @@ def test_an_inference_runtime_without_a_gpu_that_it_takes(boot, package, title, 
     assert complaint in failure.partition("Error" if "Traceback" in failure else "\n")[2]
     result = host.module("opencl_binding_test", {"cmd": "/usr/bin/python3 /opt/loose.py"})
     assert (result["verdict"], re.findall(r"In ([\w ]+),", result["fix"])) == ("not_on_gpu", [title]), result
+
+
+@pytest.mark.parametrize("device", ["llvmpipe", pytest.param("Oclgrind", marks=pytest.mark.thorough)])
+def test_a_cpu_that_calls_itself_a_gpu_is_none(boot, device):
+    host = boot(programs.IMAGE if device == "Oclgrind" else images.GPU)
+    hardware.unregister(host, "mesa", "pocl")
+    if device == "Oclgrind":
+        host.write(f"{hardware.VENDORS}/rusticl.icd", "/usr/lib/oclgrind/liboclgrind-rt-icd.so\n")
+    else:
+        hardware.disguise_llvmpipe(host)
+    assert one(host.diagnose(), "software_gpu")["severity"] == "error"
+    clients.compile_program(host, "/opt/strict", example("C"), "-lOpenCL")
+    cases = {"built-in": {}, "strict": {"cmd": "/opt/strict"}, "untraced": {"cmd": "/opt/strict", "trace": False}}
+    results = run_tasks(host.login(), "opencl_binding_test", cases)
+    assert [each["verdict"] for each in results.values()] == ["not_on_gpu"] * 3, results
+    assert [device in results[name]["reason"] for name in ("built-in", "strict")] == [True, True]
+
+    hardware.fit(host, hardware.NVIDIA)
+    hardware.install_runtime(host, hardware.NVIDIA)
+    beside = host.module("opencl_binding_test")
+    assert (beside["verdict"], beside["device"]["name"]) == ("bound", hardware.NVIDIA.name), beside

@@ -62,9 +62,20 @@ NODES = {
 }
 
 
-def enable_llvmpipe(host):
-    """The plain stand-in GPU: Mesa's software device, told to call itself a GPU."""
+MESA_GPU = "Stand-in Mesa GPU"
+
+
+def disguise_llvmpipe(host):
+    """Mesa's software device, told to call itself a GPU. Its name gives it away."""
     host.sh("printf 'RUSTICL_ENABLE=llvmpipe\\nRUSTICL_DEVICE_TYPE=gpu\\n' >>/etc/environment")
+
+
+def enable_llvmpipe(host):
+    """The plain stand-in GPU: the same, under the name MESA_GPU."""
+    disguise_llvmpipe(host)
+    source = Path(__file__).with_name("renamed.c").read_text()
+    compile_library(host, "/opt/librenamed.so", source, f'-DNAME="{MESA_GPU}"')
+    host.sh("echo /opt/librenamed.so >>/etc/ld.so.preload")
 
 
 def fit(host, card, **attributes):

@@ -12,7 +12,7 @@ OPENCL = Api(
     stages=[COMPUTE],
     drivers=[
         *(Driver(vendor.library, name, vendor.cpu) for name, vendor in VENDORS.items()),
-        Driver(r"libintelocl\.so", cpu=True),
+        Driver(r"libintelocl\.so|liboclgrind", cpu=True),
     ],
     loaders=[r"libOpenCL"],
     helpers=[r"lib(igc|igdfcl|iga64|opencl-clang)\d*\.so", r"libamd_comgr", r"pipe_(?!swrast)\w+\.so"],

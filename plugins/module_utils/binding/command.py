@@ -17,6 +17,7 @@ from ..child.channel import Channel
 from ..child.identity import Account
 from ..errors import Refusal
 from ..model.proof import FILES
+from ..model.snapshot import SOFTWARE
 from ..probe import tasks
 from ..probe.launch import probe
 from ..rehearsal import engines, entering, service_copy
@@ -90,7 +91,7 @@ class Command:
     def execute(self, channel: Channel, environment: Mapping[str, str]) -> None:
         """In a child: become the command."""
         if not self.steps:
-            probe(tasks.workload, environment)(channel)
+            probe(tasks.workload, environment, software=SOFTWARE)(channel)
             return
         for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(ignored_by_python, signal.SIG_DFL)

@@ -29,6 +29,7 @@ class View:
     cores: int = 1
     problem: str | None = None
     """Why this view cannot be relied on."""
+    software_gpus: Sequence[str] = ()
 
 
 def _in_a_rehearsal(command: Command, hidden: Sequence[str], look: Callable[[Channel], None]) -> jobs.Outcome:
@@ -75,6 +76,7 @@ def look(command: Command, hidden: Sequence[str]) -> View:
             view={
                 "device_names": sorted({device.name for listing in listings for device in listing.devices}),
                 "gpu_names": sorted({device.name for listing in listings for device in listing.gpus}),
+                "software_gpus": sorted({d.name for listing in listings for d in listing.devices if d.is_software}),
                 "gpu_libraries": hiding.gpu_libraries(seen, linker),
                 "cpu_libraries": [
                     each.library for each in seen.registered if each.listing.devices and not each.listing.gpus

@@ -23,7 +23,7 @@ _NOT_INSTALLABLE = ("runtime_unsupported_gpu", "unsupported_environment")
 
 
 def is_cpu_runtime(runtime: Runtime) -> bool:
-    return registry.is_cpu(runtime.vendor) or any(device.type == "cpu" for device in runtime.listing.devices)
+    return registry.is_cpu(runtime.vendor) or any(device.is_on_cpu for device in runtime.listing.devices)
 
 
 @rule(ERROR)
@@ -132,7 +132,7 @@ def cpu_first(case: Case) -> Iterator[Finding]:
     sorting_off = any(each.name == "OCL_ICD_PLATFORM_SORT" and each.value == "none" for each in case.host.overrides)
     for loader in case.host.loaders:
         seen = loader.listing
-        if loader.on_linker_path and seen.gpus and seen.devices[0].type == "cpu":
+        if loader.on_linker_path and seen.gpus and seen.devices[0].is_on_cpu:
             reorder = "unset OCL_ICD_PLATFORM_SORT" if sorting_off else one_loader(case.host)
             finding = Finding(
                 loader.path,
@@ -225,24 +225,28 @@ def platform_empty(case: Case) -> Iterator[Finding]:
         )
 
 
-@rule(WARNING)
+@rule(ERROR)
 def software_gpu(case: Case) -> Iterator[Finding]:
-    """A device calls itself a GPU and runs on the CPU, as llvmpipe does under `RUSTICL_DEVICE_TYPE=gpu`.
+    """A device calls itself a GPU and runs on the CPU, as Oclgrind does, and llvmpipe under `RUSTICL_DEVICE_TYPE=gpu`.
+
+    Even a strict program takes it. It never counts as a GPU, and is only a warning beside a real one that works.
 
     Evidence: The device and its runtime.
-    Fix: Stop offering it, unless the host is a test bed.
+    Fix: Stop offering it.
     """
+    has_gpu = any(device.type == "gpu" for runtime in case.host.registered for device in case.usable(runtime))
     for runtime in case.host.registered:
-        for device in runtime.listing.gpus:
-            if device.is_software:
-                yield Finding(
-                    device.name,
-                    f"{device.name} calls itself a GPU, but runs on the CPU.",
-                    [f"offered by {runtime.library}"],
-                    "Unset RUSTICL_DEVICE_TYPE and take llvmpipe out of RUSTICL_ENABLE."
-                    if runtime.vendor == "mesa"
-                    else fixes.unregister(case.host.registrations(runtime)),
-                )
+        for device in (device for device in runtime.listing.devices if device.is_software):
+            yield Finding(
+                device.name,
+                f"{device.name} calls itself a GPU, but runs on the CPU.",
+                [f"offered by {runtime.library}"],
+                "Unset RUSTICL_DEVICE_TYPE, and name the GPU's own driver in RUSTICL_ENABLE in the place of llvmpipe."
+                if runtime.vendor == "mesa"
+                else fixes.unregister(case.host.registrations(runtime)),
+                severity=WARNING if has_gpu else ERROR,
+                blocks=runtime.vendor if case.plan.wants(runtime) and not runtime.listing.gpus else None,
+            )
 
 
 @rule(WARNING)

@@ -33,7 +33,7 @@ class Case:
         return not (self.plan.vendors or self.host.gpus or any(each.listing.gpus for each in self.host.registered))
 
     def usable(self, runtime: Runtime) -> list[Device]:
-        """The runtime's devices that computed correctly and that a linked program is offered."""
+        """The runtime's devices that computed correctly and that a linked program is offered, but no false GPU."""
         loader = self.host.loader
         if not loader:
             return []
@@ -43,6 +43,7 @@ class Case:
             for platform in runtime.listing.platforms
             for device in platform.devices
             if device.kernel == "passed" and (not_run or (platform.name, device.identity) in loader.listing.offered)
+            if not device.is_software
         ]
 
     def fitted(self, vendor: str) -> list[Gpu]:

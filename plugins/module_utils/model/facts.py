@@ -152,4 +152,6 @@ class Facts:
     @property
     def working_gpus(self) -> list[DeviceFacts]:
         """Each once, even if several runtimes offer it."""
-        return each_card_once([d for d in each.devices if d.type == "gpu" and d.usable] for each in self.platforms)
+        return each_card_once(
+            [d for d in each.devices if d.type == "gpu" and d.usable and not d.software] for each in self.platforms
+        )

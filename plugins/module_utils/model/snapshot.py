@@ -14,7 +14,13 @@ VENDORS_FOLDER = "/etc/OpenCL/vendors"
 LOADER_NAMES = ("libOpenCL.so.1", "libOpenCL.so")
 UNKNOWN = "unknown"
 
-_SOFTWARE = re.compile(r"llvmpipe|softpipe|lavapipe|swiftshader|oclgrind|basic render", re.IGNORECASE)
+# Layers such as Zink, clvk, virgl and D3D12 keep the name of what is beneath them. The last are PoCL's for its CPU.
+SOFTWARE = r"(?i)llvmpipe|softpipe|lavapipe|swiftshader|oclgrind|basic render|^(pthread|basic|cpu|tbb)-"
+
+
+def is_software_gpu(name: str, device_type: str) -> bool:
+    """It says that it is a GPU, and runs on the CPU."""
+    return device_type == "gpu" and bool(re.search(SOFTWARE, name))
 
 
 @dataclass(frozen=True)
@@ -233,8 +239,11 @@ class Device:
 
     @property
     def is_software(self) -> bool:
-        """It says that it is a GPU, and runs on the CPU."""
-        return self.type == "gpu" and bool(_SOFTWARE.search(self.name))
+        return is_software_gpu(self.name, self.type)
+
+    @property
+    def is_on_cpu(self) -> bool:
+        return self.type == "cpu" or self.is_software
 
     @property
     def identity(self) -> tuple[str, str, str]:
@@ -275,7 +284,7 @@ class Listing:
 
     @property
     def gpus(self) -> list[Device]:
-        return [device for device in self.devices if device.type == "gpu"]
+        return [device for device in self.devices if device.type == "gpu" and not device.is_software]
 
     @property
     def offered(self) -> set[tuple[str, tuple[str, str, str]]]:
@@ -373,7 +382,7 @@ class Runtime:
 
     @property
     def drives_hardware(self) -> bool:
-        return any(not device.is_software for device in self.listing.gpus)
+        return bool(self.listing.gpus)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from ..child import jobs
 from ..child.channel import Channel
 from ..child.keeper import Work
 from ..child.payload import OPTIONS, Payload
+from ..model.snapshot import SOFTWARE
 from ..system import proc
 from . import folders, nvidia_video, tasks, vaapi
 
@@ -52,7 +53,7 @@ def workload_command() -> tuple[list[str], bytes]:
     variables = [f"{name}=/tmp" for name in folders.VARIABLES]
     python = "/usr/bin/python3" if os.path.exists("/usr/bin/python3") else sys.executable
     argv = ["/usr/bin/env", f"{MARK}=1", *variables, python, *_ISOLATED, *OPTIONS]
-    return argv, _PAYLOAD.call(tasks.workload, Channel(1, None))
+    return argv, _PAYLOAD.call(tasks.workload, Channel(1, None), software=SOFTWARE)
 
 
 def probe(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import re
 from typing import Iterable
 
 from ..child.channel import Channel
@@ -78,11 +79,19 @@ def probe_loader(channel: Channel, path: str) -> None:
             channel.send(version=version.value.decode(errors="replace"))
 
 
-def workload(channel: Channel) -> None:
-    """A well-behaved application: it asks the system's loader for GPUs, names them, and computes on each, or fails."""
+def workload(channel: Channel, software: str) -> None:
+    """A well-behaved application: it asks the system's loader for GPUs, names them, and computes on each, or fails.
+
+    It takes no device whose name has the pattern `software`.
+    """
     try:
         api = Api(Library("libOpenCL.so.1").symbol)
-        gpus = [(platform, gpu) for platform in api.platforms() for gpu in api.devices(platform, DEVICE_TYPE_GPU)]
+        gpus = [
+            (platform, gpu)
+            for platform in api.platforms()
+            for gpu in api.devices(platform, DEVICE_TYPE_GPU)
+            if not re.search(software, describe.device(api, gpu)["name"])
+        ]
         if not gpus:
             raise kernel.KernelError("no OpenCL platform offers a GPU")
         for platform, gpu in gpus:

@@ -14,6 +14,7 @@ from ..apis.nvenc import NVENC
 from ..apis.opencl import OPENCL
 from ..apis.vaapi import VAAPI
 from ..model import proof
+from ..model.snapshot import is_software_gpu
 from ..probe import describe
 from . import layout
 from .layout import NO_ROW, BlindSpot
@@ -83,6 +84,8 @@ class Device:
     kernels: Sequence[Kernel] = ()
     boundaries: Sequence[Boundary] = ()
     api: str = OPENCL.name
+    software: bool = False
+    """It calls itself a GPU. Its `type` is the true one, cpu."""
 
     @property
     def identity(self) -> proof.Device:
@@ -277,10 +280,12 @@ def _device(record: layout.Record, row: int, kernels: Mapping[int, Kernel]) -> D
     raw = record.devices[row]
     bus_info = bytes(raw.bus_info)
     own = [kernel for index, kernel in kernels.items() if record.kernels[index].device == row]
+    software = is_software_gpu(_text(raw.name), describe.device_type(raw.type))
     return Device(
         api=registry.COMPUTING[raw.api % len(registry.COMPUTING)],
         name=_text(raw.name),
-        type=describe.device_type(raw.type),
+        type="cpu" if software else describe.device_type(raw.type),
+        software=software,
         platform=_text(raw.platform),
         pci_address=describe.pci_address(bus_info if any(bus_info) else b"", bytes(raw.amd_topology)),
         library=os.fsdecode(raw.library),

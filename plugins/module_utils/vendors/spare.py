@@ -24,7 +24,7 @@ def _use(gpu: Gpu) -> str | None:
 
 def spare_gpus(host: Snapshot) -> dict[Gpu, str]:
     """Each with what it is for. Beside it must be a GPU that a runtime offers, or a better one of the same vendor."""
-    devices = [device for runtime in host.runtimes for device in runtime.listing.gpus if not device.is_software]
+    devices = [device for runtime in host.runtimes for device in runtime.listing.gpus]
     offered = [
         gpu for gpu in host.gpus if gpu.kernel_driver not in RESERVING_DRIVERS and any(map(gpu.could_be, devices))
     ]

@@ -50,6 +50,16 @@ def judge(evidence: Evidence, control: Run) -> Answer:
     return by_cuda if by_cuda and by_cuda.verdict != FALLS_BACK else answer
 
 
+def only_software(evidence: Evidence, control: Run) -> Answer | None:
+    """For a command that failed. One that sees through a software GPU, as the built-in workload does, is not broken."""
+    view, trace = evidence.view, control.trace
+    declined = not any(each.queues or each.type == "gpu" for each in trace.devices)
+    if view.gpu_names or not (view.software_gpus and declined and (trace.device_queries or control.blind)):
+        return None
+    reason = f"The command {control.ending}. Its only GPU is {view.software_gpus[0]}, which runs on the CPU."
+    return Answer(NOT_ON_GPU, reason, fixes.audit(control), telling=control)
+
+
 def _worst(answers: Sequence[Answer]) -> Answer:
     worst = min(answers, key=lambda each: _WORST_FIRST.index(each.verdict))
     selections = {each.selection for each in answers}

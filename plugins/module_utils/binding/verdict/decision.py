@@ -83,7 +83,7 @@ def _control(evidence: Evidence, demands: Demands) -> tuple[Run, Answer | None]:
             return control, Answer(INCONCLUSIVE, reason, fix, telling=control)
         control = untraced if untraced.succeeded else control
     if control.failed:
-        return control, _broken(control, control.ending, _BY_HAND)
+        return control, compute.only_software(evidence, control) or _broken(control, control.ending, _BY_HAND)
     if not control.succeeded:
         return control, unfinished(control, "With nothing hidden")
     if demands.duration and not control.stopped:

@@ -27,7 +27,7 @@ def work(run: Run, *, gpu: bool) -> str:
 
 def _launched(device: Device) -> str:
     noun = "kernel" if device.api == OPENCL.name else f"{APIS[device.api].title} kernel"
-    return f"{counted(device.launches, noun)} on {device.name}"
+    return f"{counted(device.launches, noun)} on {device.name}{' (a CPU that calls itself a GPU)' * device.software}"
 
 
 def all_work(run: Run) -> str:
