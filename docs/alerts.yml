@@ -52,7 +52,7 @@ groups:
         annotations:
           summary: "{{ $labels.name }} on {{ $labels.instance }} computes on the CPU"
       - alert: OpenCLWorkloadOffGPU
-        expr: opencl_workload_findings{code=~"workload_(without_gpu|stage_on_cpu|not_running)", severity="error"}
+        expr: opencl_workload_findings{code=~"workload_(without_gpu|stage_on_cpu|not_running|unstable)", severity="error"}
         for: 15m  # Two looks in a row, so that a restart raises nothing.
         labels: {severity: critical}
         annotations:
