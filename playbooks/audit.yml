@@ -1,21 +1,29 @@
 ---
+- name: Begin
+  ansible.builtin.import_playbook: plays/begin.yml
+
 - name: Audit OpenCL
   hosts: "{{ lookup('gpuhost.opencl.hosts', opencl_hosts | default('all')) }}"
   serial: "{{ opencl_serial | default(0, true) }}"
   gather_facts: false
-  tags: always
+  tags: verify
+  vars:
+    __opencl_playbook: audit
   tasks:
-    - name: Begin
-      ansible.builtin.import_tasks: tasks/begin.yml
-      vars:
-        __opencl_playbook: audit
+    - name: Audit
+      ansible.builtin.import_role:
+        name: gpuhost.opencl.opencl_verify
+        tasks_from: facts
 
-    - name: Gather OpenCL facts, running a kernel on each device
-      gpuhost.opencl.opencl_step:
-        name: audit
+    - name: Decide
+      gpuhost.opencl.opencl_outcome:
+        facts: "{{ __opencl_verify_facts }}"
+        playbook: "{{ __opencl_playbook }}"
+      register: opencl_verify_result
 
     - name: Summary
-      gpuhost.opencl.opencl_outcome:
+      ansible.builtin.debug:
+        msg: "{{ opencl_verify_result.msg }}"
 
     - name: Conclude
       ansible.builtin.import_tasks: tasks/conclude.yml

@@ -1,35 +1,46 @@
 ---
+- name: Begin
+  ansible.builtin.import_playbook: plays/begin.yml
+  vars:
+    __opencl_also: [benchmark]
+
 - name: Benchmark OpenCL
   hosts: "{{ lookup('gpuhost.opencl.hosts', opencl_hosts | default('all')) }}"
   serial: "{{ opencl_serial | default(0, true) }}"
   gather_facts: false
-  tags: always
+  tags: verify
+  vars:
+    __opencl_playbook: benchmark
   tasks:
-    - name: Begin
-      ansible.builtin.import_tasks: tasks/begin.yml
-      vars:
-        __opencl_playbook: benchmark
-
-    - name: Gather OpenCL facts, running a kernel on each device
-      gpuhost.opencl.opencl_step:
-        name: audit
-      register: __opencl_audit
+    - name: Audit
+      ansible.builtin.import_role:
+        name: gpuhost.opencl.opencl_verify
+        tasks_from: facts
 
     - name: Measure a host that has no errors
-      when: not __opencl_audit.has_errors | default(true)
+      when: __opencl_verify_facts.ansible_facts.opencl.status | default('error') != 'error'
       ignore_unreachable: true
       block:
         - name: Benchmark
           ansible.builtin.import_role:
             name: gpuhost.opencl.opencl_benchmark
+            rolespec_validate: false
       rescue:
         - name: Keep the failure for the summary
-          gpuhost.opencl.opencl_step:
-            name: stop
-            reason: "{{ ansible_failed_result.stderr | default(ansible_failed_result.msg, true) }}"
+          ansible.builtin.set_fact:
+            __opencl_stopped: "{{ ansible_failed_result.stderr | default(ansible_failed_result.msg, true) }}"
+
+    - name: Decide
+      gpuhost.opencl.opencl_outcome:
+        facts: "{{ __opencl_verify_facts }}"
+        benchmark: "{{ opencl_benchmark_result | default({}) }}"
+        stopped: "{{ __opencl_stopped }}"
+        playbook: "{{ __opencl_playbook }}"
+      register: opencl_verify_result
 
     - name: Summary
-      gpuhost.opencl.opencl_outcome:
+      ansible.builtin.debug:
+        msg: "{{ opencl_verify_result.msg }}"
 
     - name: Conclude
       ansible.builtin.import_tasks: tasks/conclude.yml

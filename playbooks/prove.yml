@@ -1,23 +1,34 @@
 ---
+- name: Begin
+  ansible.builtin.import_playbook: plays/begin.yml
+  vars:
+    __opencl_also: [commands]
+
 - name: Prove that work runs on the GPU
   hosts: "{{ lookup('gpuhost.opencl.hosts', opencl_hosts | default('all')) }}"
   serial: "{{ opencl_serial | default(0, true) }}"
   gather_facts: false
-  tags: always
+  tags: verify
+  vars:
+    __opencl_playbook: prove
   tasks:
-    - name: Begin
-      ansible.builtin.import_tasks: tasks/begin.yml
-      vars:
-        __opencl_playbook: prove
-
-    - name: Gather OpenCL facts, running a kernel on each device
-      gpuhost.opencl.opencl_step:
-        name: audit
+    - name: Audit
+      ansible.builtin.import_role:
+        name: gpuhost.opencl.opencl_verify
+        tasks_from: facts
 
     - name: Prove
       ansible.builtin.import_role:
         name: gpuhost.opencl.opencl_verify
         tasks_from: proofs
+
+    - name: Decide
+      gpuhost.opencl.opencl_outcome:
+        facts: "{{ __opencl_verify_facts }}"
+        proofs: "{{ __opencl_verify_proofs }}"
+        profiles: "{{ __opencl_verify_profiles }}"
+        playbook: "{{ __opencl_playbook }}"
+      register: opencl_verify_result
 
     - name: Sum up
       ansible.builtin.import_role:

@@ -1,25 +1,39 @@
 ---
+- name: Begin
+  ansible.builtin.import_playbook: plays/begin.yml
+
 - name: Undo the file changes of provision
   hosts: "{{ lookup('gpuhost.opencl.hosts', opencl_hosts | default('all')) }}"
   serial: "{{ opencl_serial | default(0, true) }}"
   gather_facts: false
-  tags: always
+  tags: verify
+  vars:
+    __opencl_playbook: undo
   tasks:
-    - name: Begin
-      ansible.builtin.import_tasks: tasks/begin.yml
-      vars:
-        __opencl_playbook: undo
-
     - name: Put every file back, newest change first
-      gpuhost.opencl.opencl_step:
-        name: undo
+      gpuhost.opencl.opencl_converge:
+        parts: [undo]
+      register: __opencl_undone
+      ignore_errors: true
+      ignore_unreachable: true
 
-    - name: Gather OpenCL facts, running a kernel on each device
-      gpuhost.opencl.opencl_step:
-        name: audit
+    - name: Audit
+      ansible.builtin.import_role:
+        name: gpuhost.opencl.opencl_verify
+        tasks_from: facts
+      when: __opencl_undone is reachable
+
+    - name: Decide
+      gpuhost.opencl.opencl_outcome:
+        facts: "{{ __opencl_verify_facts }}"
+        changes: ["{{ __opencl_undone }}"]
+        forgive_in_check_mode: true
+        playbook: "{{ __opencl_playbook }}"
+      register: opencl_verify_result
 
     - name: Summary
-      gpuhost.opencl.opencl_outcome:
+      ansible.builtin.debug:
+        msg: "{{ opencl_verify_result.msg }}"
 
     - name: Conclude
       ansible.builtin.import_tasks: tasks/conclude.yml

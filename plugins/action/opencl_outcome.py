@@ -8,13 +8,13 @@ from typing import Any, Mapping
 from ansible import constants
 from ansible.plugins.loader import callback_loader
 
-from ansible_collections.gpuhost.opencl.plugins.plugin_utils import ledger
+from ansible_collections.gpuhost.opencl.plugins.modules.opencl_outcome import ARGUMENTS
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.actions import Action
-from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome import building
-from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.host import Concluded
+from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome import building, record, registered
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.invocation import Invocation
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.render import summary
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.report.baseline import Baseline
+from ansible_collections.gpuhost.opencl.plugins.plugin_utils.settings.host import Settings
 
 
 def _as_message(lines: list[str]) -> str | list[str]:
@@ -25,15 +25,22 @@ def _as_message(lines: list[str]) -> str | list[str]:
 
 
 class ActionModule(Action):
-    _requires_connection = False
+    ARGUMENTS = ARGUMENTS
 
-    def act(self, options: Mapping[str, Any]) -> dict[str, Any]:
-        if self.is_concluded():
-            return {"skipped": True}
-        policy, report = self.settings.policy, self.settings.report
-        compared = report.baseline and (self.playbook or "drift" in policy.fail_on)
-        before = Baseline.open(report.baseline, report.dir).of(self.host) if compared else None
-        results = self.results()
-        outcome = building.build(self.host, results, policy, self.playbook, before, Invocation.current())
-        ledger.write(self.host, Concluded(self.play, outcome, results.last_lines))
-        return {"msg": _as_message(summary.lines(outcome, results.last_lines)), "_ansible_verbose_always": True}
+    def act(self, options: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
+        host, playbook = str(self.variables["inventory_hostname"]), options["playbook"]
+        policy, report = settings.policy(), settings.report()
+        compared = report["baseline"] and (playbook or "drift" in policy.fail_on)
+        before = Baseline.open(report["baseline"], report["dir"]).of(host) if compared else None
+        last = record.Record.of(options["earlier"])
+        earlier = last.outcome if last and last.roles_since(self.variables).isdisjoint(record.CHANGING_ROLES) else None
+        interpreter = self._templar.template(self.variables.get("ansible_python_interpreter", "python3"))
+        results = registered.read(options, bool(self._task.check_mode), interpreter)
+        outcome = building.build(host, results, policy, playbook, before, Invocation.current(), earlier)
+        return {
+            "status": outcome.status,
+            "failures": outcome.failures,
+            "points": outcome.points,
+            "msg": _as_message(summary.lines(outcome, results.last_lines)),
+            "record": record.Record(self.play, outcome, results.last_lines, record.events(self.variables)).text(),
+        }

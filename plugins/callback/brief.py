@@ -28,15 +28,17 @@ from ansible import constants
 from ansible.plugins.callback.default import CallbackModule as Default
 
 from ansible_collections.gpuhost.opencl.plugins.module_utils.text import printable
-from ansible_collections.gpuhost.opencl.plugins.plugin_utils import ledger, playbooks
+from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome import registered
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.fleet import Fleet
-from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.host import Concluded
-from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.invocation import Invocation
+from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.invocation import PLAYBOOKS, Invocation
+from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.record import Record
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.render import brief, wrapping
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.render.progress import Progress
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.report.publishing import Published
 
-_OWN_FOLDERS = (playbooks.FOLDER, playbooks.FOLDER.with_name("roles"))
+_OWN_FOLDERS = (PLAYBOOKS, PLAYBOOKS.with_name("roles"))
+_IN_THE_SUMMARY = ("opencl_binding_test", "opencl_profile", "opencl_benchmark", "opencl_restart")
+"""The modules whose warnings it repeats."""
 _COLORS = {
     "error": constants.COLOR_ERROR,
     "warning": constants.COLOR_WARN,
@@ -53,8 +55,8 @@ def _parts(result: Any) -> tuple[str, Any, dict[str, Any]]:
     return result._host.get_name(), result._task, result._result
 
 
-def _is_own(task: Any) -> bool:
-    file = Path((task.get_path() or "").rpartition(":")[0]).resolve()
+def _is_own(task_or_play: Any) -> bool:
+    file = Path((task_or_play.get_path() or "").rpartition(":")[0]).resolve()
     return any(folder in file.parents for folder in _OWN_FOLDERS)
 
 
@@ -71,7 +73,10 @@ class CallbackModule(Default):  # type: ignore[misc]
         super().__init__()
         self._progress = Progress(sys.stdout)
         self._play_id: str | None = None
-        self._outcomes: dict[str, Concluded] = {}
+        self._outcomes: dict[str, Record] = {}
+        self._published: Published | None = None
+        self._refusals: dict[str, list[str]] = {}
+        """The hosts for each message."""
         self._needs_recap = False
         """Whether something has happened that no outcome tells of."""
 
@@ -82,7 +87,8 @@ class CallbackModule(Default):  # type: ignore[misc]
 
     def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
         self._last_task_name = task.get_name().strip()
-        self._progress.begin(task.args.get("name") if _action(task) == "opencl_step" else None)
+        parts = task.args.get("parts") if _action(task) == "opencl_converge" else None
+        self._progress.begin(parts[0] if isinstance(parts, list) and len(parts) == 1 else _action(task))
 
     def v2_playbook_on_handler_task_start(self, task: Any) -> None:
         self.v2_playbook_on_task_start(task, False)
@@ -93,47 +99,51 @@ class CallbackModule(Default):  # type: ignore[misc]
     def v2_runner_on_ok(self, result: Any) -> None:
         host, task, data = _parts(result)
         self._progress.host_done()
-        concluded = ledger.read(Concluded, host) if _action(task) == "opencl_outcome" else None
-        if concluded:
-            self._outcomes[host] = concluded
-        alone = _action(task) == "opencl_step" and not ledger.read(playbooks.Playbook, str(self._play_id))
-        if not concluded and (alone or not _is_own(task)) and (data.get("changed") or self._run_is_verbose(result)):
+        found = Record.of(data) if _action(task) == "opencl_outcome" else None
+        if found:
+            self._outcomes[host] = found
+        if _action(task) == "opencl_report" and "page" in data:
+            self._published = Published(data["page"], data["notes"])
+        in_a_users_play = _is_own(task) and not _is_own(self._play) and data.get("changed")
+        if in_a_users_play or (not _is_own(task) and (data.get("changed") or self._run_is_verbose(result))):
             self._pass_on("v2_runner_on_ok", result)
-            for line in (*data.get("steps", ()), *data.get("notes", ())) if alone else ():
-                self._say(line, "changed", "  ")
+            for changes in registered.read({"changes": [data]}).changes if in_a_users_play else ():
+                for line in (*changes.steps, *changes.notes):
+                    self._say(line, "changed", "  ")
         else:
-            self._warn(data)
+            self._warn(result)
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
-        _host, task, data = _parts(result)
+        host, task, data = _parts(result)
         self._progress.host_done()
-        if _is_own(task) and _action(task) == "fail":  # The verdict, which the causes explain.
-            return
-        if _is_own(task) and _action(task) in ("opencl_begin", "opencl_report"):
-            self._warn(data)
-            self._say(f"ERROR: {data.get('msg')}", "error")
-        else:
+        if _is_own(task) and _action(task) in ("opencl_begin", "opencl_outcome", "opencl_report") and "msg" in data:
+            self._warn(result)
+            self._refusals.setdefault(data["msg"], []).extend([] if task.run_once else [host])
+        elif not (host in self._outcomes if _is_own(task) and _action(task) == "fail" else self._is_summed_up(task)):
             self._pass_on("v2_runner_on_failed", result, ignore_errors)
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
-        self._pass_on("v2_runner_on_unreachable", result)
+        self._progress.host_done()
+        if not self._is_summed_up(_parts(result)[1]):
+            self._pass_on("v2_runner_on_unreachable", result)
 
     def v2_runner_item_on_ok(self, result: Any) -> None:
         _host, task, data = _parts(result)
         if not _is_own(task) and (data.get("changed") or self._run_is_verbose(result)):
             self._pass_on("v2_runner_item_on_ok", result)
         else:
-            self._warn(data)
+            self._warn(result)
 
     def v2_runner_item_on_failed(self, result: Any) -> None:
-        self._pass_on("v2_runner_item_on_failed", result)
+        if not self._is_summed_up(_parts(result)[1]):
+            self._pass_on("v2_runner_item_on_failed", result)
 
     def v2_runner_on_skipped(self, result: Any) -> None:
         self._progress.host_done(skipped=True)
-        self._warn(_parts(result)[2])
+        self._warn(result)
 
     def v2_runner_item_on_skipped(self, result: Any) -> None:
-        self._warn(_parts(result)[2])
+        self._warn(result)
 
     def v2_on_file_diff(self, result: Any) -> None:
         host, task, data = _parts(result)
@@ -150,7 +160,7 @@ class CallbackModule(Default):  # type: ignore[misc]
         pass
 
     def v2_playbook_on_stats(self, stats: Any) -> None:
-        concluded = bool(self._outcomes)
+        concluded = bool(self._outcomes or self._refusals)
         self._conclude()
         if self._needs_recap or not (concluded or stats.failures):
             super().v2_playbook_on_stats(stats)
@@ -160,8 +170,14 @@ class CallbackModule(Default):  # type: ignore[misc]
         self._needs_recap = True
         getattr(super(), event)(*arguments)
 
-    def _warn(self, data: dict[str, Any]) -> None:
-        if data.get("warnings") or data.get("deprecations"):
+    def _is_summed_up(self, task: Any) -> bool:
+        """Whether the host's outcome will tell of the task. Those that go on to it survive a lost connection."""
+        return _is_own(task) and bool(task.ignore_unreachable) and (_is_own(self._play) or bool(task.ignore_errors))
+
+    def _warn(self, result: Any) -> None:
+        _host, task, data = _parts(result)
+        repeated = _action(task) in _IN_THE_SUMMARY and self._is_summed_up(task)
+        if (data.get("warnings") or data.get("deprecations")) and not repeated:
             self._progress.interrupt()
             self._handle_warnings(data)
 
@@ -172,13 +188,12 @@ class CallbackModule(Default):  # type: ignore[misc]
 
     def _conclude(self) -> None:
         self._progress.interrupt()
+        for message, hosts in self._refusals.items():
+            where = f" for {hosts[0]}{f' and {len(hosts) - 1} more' if hosts[1:] else ''}" if hosts else ""
+            self._say(f"ERROR{printable(where)}: {message}", "error")
         if self._outcomes:
-            invocation, published = Invocation.current(), ledger.read(Published, str(self._play_id))
-            playbook = ledger.read(playbooks.Playbook, str(self._play_id))
-            fleet = Fleet.of(
-                playbook.name if playbook else "", (each.outcome for each in self._outcomes.values()), invocation
-            )
+            fleet = Fleet.of("", (each.outcome for each in self._outcomes.values()), Invocation.current())
             printed = {host: each.last_lines for host, each in self._outcomes.items()}
-            for tone, lines in brief.render(fleet, published, shutil.get_terminal_size().columns, printed):
+            for tone, lines in brief.render(fleet, self._published, shutil.get_terminal_size().columns, printed):
                 self._display.display("\n".join(lines), color=_COLORS.get(tone))
-        self._outcomes = {}
+        self._outcomes, self._refusals, self._published = {}, {}, None

@@ -65,6 +65,10 @@ options:
   tracer_library:
     description: Private. The action plugin puts the tracer here.
     type: str
+  entry:
+    description: Private. The options of one entry of C(opencl_commands), which win over those beside it.
+    type: raw
+    version_added: 0.3.0
   tracer_problem:
     description: Private. The action plugin says here why there is no tracer.
     type: str

@@ -38,7 +38,7 @@ from ansible.inventory.manager import InventoryManager, split_host_pattern
 from ansible.plugins.lookup import LookupBase
 
 from ansible_collections.gpuhost.opencl.plugins.module_utils.settings import spelling
-from ansible_collections.gpuhost.opencl.plugins.plugin_utils import playbooks
+from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.invocation import started_directly
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]
@@ -52,11 +52,11 @@ class LookupModule(LookupBase):  # type: ignore[misc]
             inventory.add_group(group)
             for host in hosts:
                 inventory.add_host(host, group=group)
-        if not inventory.get_hosts(pattern) and (pattern not in groups or playbooks.started_directly()):
+        if not inventory.get_hosts(pattern) and (pattern not in groups or started_directly()):
             guess = spelling.meant(pattern, [*groups, *groups["all"]])
             hint = f" Did you mean {guess}?" if guess and guess != pattern else ""
             raise AnsibleLookupError(f"opencl_hosts is {pattern}, which matches no host, so nothing was checked.{hint}")
         inventory.subset(variables.get("ansible_limit"))
-        if not inventory.get_hosts(pattern) and playbooks.started_directly():
+        if not inventory.get_hosts(pattern) and started_directly():
             raise AnsibleLookupError(f"--limit leaves no host of opencl_hosts, {pattern}, so nothing was checked.")
         return [pattern]

@@ -9,8 +9,8 @@ short_description: Tell how the current host came out
 version_added: 0.2.0
 author: The gpuhost.opencl maintainers
 description:
-  - Gives the result of the last summary that a role or a playbook of the collection printed for the host.
-  - It fails if there was none, or if a role has changed the host since.
+  - Gives the verdict in C(opencl_verify_result). Unlike that variable, it fails if there is none, or if a role has
+    changed the host since.
 """
 
 EXAMPLES = r"""
@@ -38,13 +38,12 @@ from typing import Any
 from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
 
-from ansible_collections.gpuhost.opencl.plugins.plugin_utils import ledger
-from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.host import Concluded
+from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome import record
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[str], variables: dict[str, Any], **_options: Any) -> list[dict[str, Any]]:
-        found = ledger.read(Concluded, variables["inventory_hostname"])
+        found = record.current(variables)
         if not found:
             raise AnsibleLookupError("This host has not been verified since it was last changed.")
         return [{"status": found.outcome.status, "failures": found.outcome.failures, "points": found.outcome.points}]

@@ -13,7 +13,7 @@ description:
   - A bad value or a misspelt name is refused.
 options:
   _terms:
-    description: Private. The roles name here another part of the settings that their tasks need.
+    description: Private. A role names itself here, and gets its own variables, checked and in one spelling.
     type: str
 """
 
@@ -30,26 +30,24 @@ _raw:
   elements: dict
 """
 
-from typing import Any, Callable
+from typing import Any
 
 from ansible.errors import AnsibleLookupError
 from ansible.plugins.lookup import LookupBase
+from ansible.utils.display import Display
 
 from ansible_collections.gpuhost.opencl.plugins.module_utils.errors import Refusal
+from ansible_collections.gpuhost.opencl.plugins.module_utils.model import codec
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.settings.host import Settings
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.settings.variables import Variables
-from ansible_collections.gpuhost.opencl.plugins.plugin_utils.steps import changing, checking
-
-_PARTS: dict[str, Callable[[Settings], list[Any]]] = {
-    "converge": lambda settings: [changing.converge_settings(settings)],
-    "commands": lambda settings: [command.name for command in checking.commands(settings)],
-    "benchmark_environment": lambda settings: [settings.benchmark.environment],
-}
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[str], variables: dict[str, Any], **_options: Any) -> list[Any]:
         try:
-            return _PARTS[terms[0] if terms else "converge"](Settings(Variables(variables, self._templar.template)))
+            settings = Settings(Variables(variables, self._templar.template))
+            for warning in settings.warnings():
+                Display().warning(warning)
+            return [codec.dump(getattr(settings, terms[0] if terms else "converge")())]
         except Refusal as refusal:
             raise AnsibleLookupError(str(refusal)) from None

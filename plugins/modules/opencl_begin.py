@@ -5,17 +5,24 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: opencl_begin
-short_description: Check every host's variables before any host is touched
+short_description: Check a host's variables without touching it
 version_added: 0.2.0
 author: The gpuhost.opencl maintainers
 description:
-  - The first task of the collection's playbooks. It runs on the controller, once, and refuses a bad value or a misspelt
-    name among the variables of any host.
+  - Refuses a bad value or a misspelt name among the variables of the audit and the report. It runs on the controller.
 options:
-  playbook:
-    description: Private. The collection's playbook that is starting, whose summary tells of a step that fails.
-    type: str
-    choices: [audit, provision, prove, benchmark, undo]
+  also:
+    description: The further variables to check.
+    type: list
+    elements: str
+    choices: [provision, restart, commands, benchmark, guard]
+    default: []
+    version_added: 0.3.0
+  tags:
+    description: Private. Those of a playbook's tags that were chosen.
+    type: list
+    elements: str
+    version_added: 0.3.0
 attributes:
   check_mode:
     description: Runs as usual.
@@ -25,15 +32,20 @@ attributes:
 EXAMPLES = r"""
 - name: Check the variables
   gpuhost.opencl.opencl_begin:
-  run_once: true
+    also: [commands]
+  any_errors_fatal: true
 """
 
 RETURN = r"""
-idle:
-  description: Whether the tags leave the playbook nothing to do.
-  returned: with O(playbook)
+verified:
+  description: Whether this play has verified the host, and no role has changed it since.
+  returned: success
   type: bool
 """
 
 # The work is in the action plugin of the same name.
-ARGUMENTS = {"playbook": {"type": "str", "choices": ["audit", "provision", "prove", "benchmark", "undo"]}}
+_FURTHER = ["provision", "restart", "commands", "benchmark", "guard"]
+ARGUMENTS: dict[str, dict[str, object]] = {
+    "also": {"type": "list", "elements": "str", "choices": _FURTHER, "default": []},
+    "tags": {"type": "list", "elements": "str"},
+}

@@ -62,6 +62,19 @@ options:
     type: list
     elements: str
     default: []
+  expect:
+    description: What the host must have, as in C(opencl_expect). What it lacks is the error C(expectation_unmet).
+    type: dict
+    version_added: 0.3.0
+  waivers:
+    description: The findings that are accepted, as in C(opencl_waivers). They do not count towards the status.
+    type: raw
+    version_added: 0.3.0
+  where_set:
+    description: Private. Options of the role, which give way to C(module_defaults) while they are empty.
+    type: dict
+    default: {}
+    version_added: 0.3.0
   timeout:
     description: Seconds for one probe. Probes run side by side.
     type: float
@@ -272,7 +285,7 @@ ansible_facts:
             - Worst first, each with C(code), C(severity), C(subject), C(message), C(evidence), C(fix), and C(reboot)
               for whether the fix needs one.
             - C(cause) is the code of the finding that a symptom follows from, and C(blocks) the vendor whose devices
-              the fault can take away, or V(*) for all. C(waived) is null, until a playbook applies C(opencl_waivers).
+              the fault can take away, or V(*) for all. C(waived) is the reason of its waiver, or null.
             - C(provision) is null unless the playbook of that name makes the fix. Then it holds the further variables
               that this takes, if any.
           type: list
@@ -283,6 +296,8 @@ ansible_facts:
           elements: dict
 """
 
+from datetime import date
+
 from ansible.module_utils.basic import AnsibleModule
 
 from ansible_collections.gpuhost.opencl.plugins.module_utils.system import zipped
@@ -290,7 +305,7 @@ from ansible_collections.gpuhost.opencl.plugins.module_utils.system import zippe
 zipped.compile_once()
 
 from ansible_collections.gpuhost.opencl.plugins.module_utils.errors import Refusal
-from ansible_collections.gpuhost.opencl.plugins.module_utils.facts import gathering
+from ansible_collections.gpuhost.opencl.plugins.module_utils.facts import expectations, gathering, policy
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model import codec
 from ansible_collections.gpuhost.opencl.plugins.module_utils.text import plain
 
@@ -304,6 +319,9 @@ ARGUMENTS = {
     "video": {"type": "list", "elements": "str", "default": []},
     "users": {"type": "list", "elements": "str", "default": []},
     "programs": {"type": "list", "elements": "str", "default": []},
+    "expect": {"type": "dict"},
+    "waivers": {"type": "raw"},
+    "where_set": {"type": "dict", "default": {}},
     "timeout": {"type": "float", "default": 30},
 }
 
@@ -312,8 +330,14 @@ def main() -> None:
     module = AnsibleModule(
         argument_spec=ARGUMENTS, mutually_exclusive=[("user", "pid", "unit", "container")], supports_check_mode=True
     )
+    options = dict(module.params)
+    options.update({name: value for name, value in options.pop("where_set").items() if value})
     try:
-        module.exit_json(changed=False, ansible_facts={"opencl": plain(codec.dump(gathering.gather(**module.params)))})
+        expected = policy.read_expectations("expect", options.pop("expect"))
+        waivers = policy.read_waivers("waivers", options.pop("waivers"))
+        seen = gathering.gather(**{**options, "video": [*options["video"], *expected.formats]})
+        facts = expectations.apply(seen, expected, waivers, date.today())
+        module.exit_json(changed=False, ansible_facts={"opencl": plain(codec.dump(facts))})
     except Refusal as refusal:
         module.fail_json(msg=plain(str(refusal)))
 

@@ -9,7 +9,8 @@ short_description: Write one report for all the hosts of a play
 version_added: 0.1.0
 author: The gpuhost.opencl maintainers
 description:
-  - The engine of the role C(opencl_report). It runs on the controller, once, and collects what C(opencl_verify) found.
+  - The engine of the role C(opencl_report). It runs on the controller, once, and collects each host's
+    C(opencl_verify_result).
   - It replaces C(report.html), C(report.json), C(report.xml), C(report.prom) and C(history.json), and never reports
     a change.
   - An option that is left out comes from the role's variable of that name.
@@ -28,7 +29,7 @@ options:
     type: list
     elements: str
   check_only:
-    description: Only make sure of the folder, the baseline, and the variables that steer the audit of each host.
+    description: Only make sure of the folder and the baseline.
     type: bool
     default: false
 attributes:
@@ -51,6 +52,19 @@ lines:
   returned: unless O(check_only) is set
   type: list
   elements: str
+counts:
+  description: The number of hosts for each status.
+  returned: unless O(check_only) is set
+  type: dict
+failed_hosts:
+  description: The hosts that fail.
+  returned: unless O(check_only) is set
+  type: list
+  elements: str
+page:
+  description: The path of C(report.html), or null if none was written.
+  returned: unless O(check_only) is set
+  type: str
 """
 
 # The work is in the action plugin of the same name.

@@ -34,6 +34,12 @@ options:
     elements: str
     default: [auto]
     version_added: 0.3.0
+  stop_after_failure:
+    description: Skip the host if the module has failed on another in this play. The task needs a C(throttle) of 1,
+      and no C(async).
+    type: bool
+    default: false
+    version_added: 0.3.0
 attributes:
   check_mode:
     description: Says which units need a restart now, and in RV(notes) what would keep them from it.
@@ -88,6 +94,7 @@ ARGUMENTS = {
     "units": {"type": "list", "elements": "str", "required": True},
     "timeout": {"type": "float", "default": 120},
     "vendors": {"type": "list", "elements": "str", "default": ["auto"]},
+    "stop_after_failure": {"type": "bool", "default": False},  # The action plugin sees to it.
 }
 
 

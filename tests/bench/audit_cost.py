@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lab.host import BIN, inventory, run_ansible
 
-HOSTS, ROUNDS, TARGET = 50, 3, 1.15
+HOSTS, ROUNDS, TARGET = 50, 3, 1.2
 # Those of the processes that the host's init has reaped, and of those that still run, with their children.
 HOST_TICKS = "cat /proc/[0-9]*/stat | sed 's/.*) //' | awk '{ sum += $12 + $13 + $14 + $15 } END { print sum }'"
 

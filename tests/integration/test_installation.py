@@ -109,7 +109,7 @@ def test_every_example_runs_and_ansible_doc_shows_it(boot):
         examples += [each.get("entry_points", {"main": each})["main"]["examples"] for each in documents.values()]
     examples += [
         importlib.import_module(f"ansible_collections.gpuhost.opencl.plugins.{name}").EXAMPLES
-        for name in ("filter.summary", "lookup.settings", "lookup.hosts", "lookup.outcome")
+        for name in ("lookup.settings", "lookup.hosts", "lookup.outcome")
     ]
     gathered = {"ansible.builtin.assert": {"that": "ansible_facts.opencl.status == 'ok' and 'kernel' in ansible_facts"}}
     tasks = [gathered, *(task for text in examples for task in yaml.safe_load(text))]

@@ -86,6 +86,10 @@ def test_the_benchmark_makes_its_environment_once_and_prints_verified_figures(nv
     for wheel in tmp_path.iterdir():
         nvidia.write(f"/opt/wheels/{wheel.name}", wheel.read_bytes())
     options = {"opencl_benchmark_wheels": "/opt/wheels", "opencl_benchmark_sizes": ["720p-nv12"]}
+    nvidia.write(
+        "/opt/stray/pyopencl-2099.1.dist-info/METADATA", "Metadata-Version: 2.1\nName: pyopencl\nVersion: 2099.1\n"
+    )
+    nvidia.sh("echo PYTHONPATH=/opt/stray >>/etc/environment")
     packages, files = nvidia.installed(), nvidia.fingerprint()
 
     dry = nvidia.play("benchmark", "--check", "--diff", **options)

@@ -49,7 +49,7 @@ def on_a_terminal(*argv):
         ("audit --tags purge", {}, "The tags leave nothing to do"),
         ("audit -e opencl_baseline=/etc/passwd", {}, "The baseline /etc/passwd is not a whole report.json"),
         ("provision -e opencl_report_dir=/proc/report", {}, "The report cannot be written to /proc/report"),
-        ("provision", {"opencl_verify_waivers": [{"code": "pocl", "reason": "x"}]}, "For last: The code in entry 1 of"),
+        ("provision", {"opencl_verify_waivers": [{"code": "pocl", "reason": "x"}]}, "The code in entry 1 of"),
         ("prove", {"opencl_command": []}, "Did you mean opencl_commands?"),
         ("prove", {"opencl_commands": "{{ ['s3cret', nowhere] }}"}, "in opencl_commands fails: 'nowhere' is undefined"),
     ],
@@ -62,8 +62,7 @@ def test_bad_input_stops_the_run_before_any_host_is_touched(tmp_path, command, o
     (tmp_path / "host_vars/last.json").write_text(json.dumps(own))
     (tmp_path / "report.json").write_text("earlier")
     playbook, *arguments = command.split()
-    serial = 0 if "undefined" in message else 1  # A later batch may still gather what its templates need.
-    usual = f"opencl_vendors=mesa opencl_report_dir={tmp_path} opencl_serial={serial}"
+    usual = f"opencl_vendors=mesa opencl_report_dir={tmp_path} opencl_serial=1"
     run = run_ansible(ROOT / "run", playbook, "-i", hosts, "-e", usual, *arguments, "-vvv")
     assert run.code != 0
     assert message in run.text
@@ -83,7 +82,7 @@ def test_each_tag_does_its_part_and_the_simulation_has_the_plan_of_the_run(nvidi
     assert "FAILED proof of the built-in workload" in verify.summary
     assert verify.output.count(f"/dev/stdin {VENDORS}/nvidia.icd") == 1
 
-    both = {**plan, "opencl_runtime_vendors": "nvidia,pocl", "opencl_runtime_result": {"changed": False}}
+    both = {**plan, "opencl_runtime_vendors": "nvidia,pocl"}
     dry, real = (nvidia.play("provision", "--skip-tags", "verify", *flags, **both) for flags in (["--check"], []))
     assert (dry.code, real.code) == (0, 0), real.output
     assert real.lines("Done: ") == dry.lines("Would: ") != []
@@ -134,6 +133,13 @@ def test_on_a_terminal_the_output_is_short_and_what_is_not_ours_still_shows(nvid
     assert f"GPU: {NVIDIA.name}, not working" in output
     assert "\x1b[0;31mERROR icd_missing" in output
     assert not re.search("TASK|PLAY|fatal|Origin", output)
+
+    stopped = nvidia.play("provision", "--tags=restart", env=BRIEF, opencl_vendors="nvidia", opencl_restart="blur")
+    assert (stopped.code, "systemd" in stopped.text, "fatal" in stopped.text) == (2, True, False), stopped.output
+
+    refused = nvidia.play("audit", env=BRIEF, opencl_expected={"gpus": 1})
+    assert refused.text.startswith("ERROR for lab: There is no variable opencl_expected.")
+    assert "PLAY" not in refused.output
 
     tasks = [{"debug": {"msg": "a message"}}, {"name": "Mine", "command": "false"}]
     run = site(nvidia, {"roles": ["gpuhost.opencl.opencl_loader"], "tasks": tasks}, env=BRIEF, opencl_loader_x=1)

@@ -2,10 +2,11 @@
 
 import json
 from dataclasses import replace
+from datetime import date
 
 from ansible_collections.gpuhost.opencl.plugins.module_utils.benchmark import sizes
 from ansible_collections.gpuhost.opencl.plugins.module_utils.benchmark.request import DEFAULT_SIZES
-from ansible_collections.gpuhost.opencl.plugins.module_utils.facts import layout
+from ansible_collections.gpuhost.opencl.plugins.module_utils.facts import expectations, layout, policy
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model import codec
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.benchmark import Measured
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.facts import Facts
@@ -25,6 +26,7 @@ from ansible_collections.gpuhost.opencl.plugins.module_utils.model.snapshot impo
 )
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.workload import Workload
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome import building
+from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome import registered as from_tasks
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.host import HostOutcome
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.results import NamedProof, Results
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.settings.host import Settings
@@ -138,7 +140,18 @@ def results(*, peak=None, proofs=(), running=None, root=True, **traits):
 
 def outcome(host="a", *, variables=None, **traits):
     """`variables` are those of the policy, such as opencl_waivers."""
-    return building.build(host, results(**traits), Settings(Variables(variables or {})).policy)
+    settings, found = Settings(Variables(variables or {})), results(**traits)
+    sent = codec.dump(settings.verify())
+    wishes = policy.read_expectations("expect", sent["expect"]), policy.read_waivers("waivers", sent["waivers"])
+    facts = expectations.apply(found.facts, *wishes, date.today())
+    return building.build(host, replace(found, facts=facts), settings.policy())
+
+
+def decided(facts, proofs=(), check_mode=False, variables=None, **options):
+    """As opencl_outcome does it, from what tasks would have registered."""
+    given = {"facts": {"ansible_facts": {"opencl": facts}}, "proofs": {"results": proofs}, **options}
+    wanted = Settings(Variables(variables or {})).policy()
+    return building.build("a", from_tasks.read(given, check_mode), wanted, options.get("playbook"))
 
 
 def outcomes(count):

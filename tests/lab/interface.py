@@ -1,6 +1,7 @@
 """The public interface, read from the plugins' and the roles' own documentation."""
 
 import importlib
+import os
 
 import yaml
 
@@ -27,8 +28,8 @@ def modules():
 
 
 def other_plugins():
-    """By kind and name, as "filter summary"."""
-    paths = [path for kind in ("callback", "filter", "lookup") for path in sorted(ROOT.glob(f"plugins/{kind}/*.py"))]
+    """By kind and name, as "lookup hosts"."""
+    paths = [path for kind in ("callback", "lookup") for path in sorted(ROOT.glob(f"plugins/{kind}/*.py"))]
     modules = {path: importlib.import_module(f"{PLUGINS}.{path.parent.name}.{path.stem}") for path in paths}
     return {f"{path.parent.name} {path.stem}": yaml.safe_load(each.DOCUMENTATION) for path, each in modules.items()}
 
@@ -43,7 +44,7 @@ def roles():
 
 
 def keep_current(path, content):
-    """Fail, having rewritten the file, unless it is as it would be generated."""
-    if not path.exists() or path.read_text() != content:
+    """Only ./run docs writes the file."""
+    if os.environ.get("OPENCL_WRITE_DOCS"):
         path.write_text(content)
-        raise AssertionError(f"{path.relative_to(ROOT)} was out of date, and has been rewritten: commit it.")
+    assert path.read_text() == content, f"{path.relative_to(ROOT)} is out of date: run ./run docs"

@@ -2,7 +2,9 @@
 
 import pytest
 import yaml
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
+from ansible_collections.gpuhost.opencl.plugins.plugin_utils.settings.declared import VARIABLES
 from lab import interface
 from lab.host import ROOT
 
@@ -34,5 +36,11 @@ def test_a_roles_defaults_are_those_of_its_specification(name):
     options = ROLES[name]["options"]
     defaults = yaml.safe_load((ROOT / "roles" / name / "defaults/main.yml").read_text())
     assert set(options) == set(defaults)
-    constants = {key: value for key, value in defaults.items() if value is not None}
-    assert {key: details["default"] for key, details in options.items() if "default" in details} == constants
+    assert [name for name, details in options.items() if "default" in details] == [], "a default is written once"
+
+
+@pytest.mark.parametrize("name", ROLES)
+def test_ansible_accepts_a_roles_defaults_and_no_value_at_all(name):
+    specification = {key: {"type": each["type"]} for key, each in ROLES[name]["options"].items()}
+    for values in ({key: VARIABLES[key].default for key in specification}, dict.fromkeys(specification)):
+        assert ArgumentSpecValidator(specification).validate(values).error_messages == []

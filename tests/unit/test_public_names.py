@@ -1,20 +1,20 @@
-"""Names that users' playbooks depend on. A line of stored/public-names.txt may never be removed."""
+"""Names that the manual shows. A line leaves stored/public-names.txt only with an upgrade step in the changelog."""
 
 import re
 import runpy
 
 from ansible_collections.gpuhost.opencl.plugins.module_utils.binding.options import ENTRY_OPTIONS
+from ansible_collections.gpuhost.opencl.plugins.module_utils.facts.policy import CODES
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.proof import VERDICTS
-from ansible_collections.gpuhost.opencl.plugins.plugin_utils.settings.host import SHARED
-from ansible_collections.gpuhost.opencl.plugins.plugin_utils.settings.policy import CODES
-from ansible_collections.gpuhost.opencl.plugins.plugin_utils.settings.variables import RESULTS
-from ansible_collections.gpuhost.opencl.plugins.plugin_utils.summary_filter import summarize
+from ansible_collections.gpuhost.opencl.plugins.plugin_utils.settings.declared import RESULTS, SHARED
 from lab import fleet, interface
 from lab.host import ROOT
 
 
 def nested(prefix, documented, key):
     for name, details in documented.items():
+        if str(details.get("description")).startswith("Private."):
+            continue
         yield f"{prefix}.{name}"
         yield from nested(f"{prefix}.{name}", details.get(key, {}), key)
 
@@ -37,7 +37,6 @@ def public_names():
     for name, plugin in interface.other_plugins().items():
         yield name
         yield from nested(name, plugin.get("options", {}), "suboptions")
-    yield from keys("filter summary returns", summarize({}))
     yield from (
         f"variable {name}" for name in (*SHARED, *RESULTS, "opencl_proxy", "opencl_lock_timeout", "opencl_video")
     )

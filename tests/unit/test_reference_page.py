@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from ansible_collections.gpuhost.opencl.plugins.plugin_utils.settings.declared import VARIABLES
 from lab import interface
 from lab.host import ROOT
 
@@ -29,6 +30,8 @@ def section(name, documentation):
     rows = []
     for option, details in documentation["options"].items():
         default = f"`{json.dumps(details['default'])}`" if "default" in details else ""
+        if option in VARIABLES:
+            default = f"`{VARIABLES[option].follows or json.dumps(VARIABLES[option].default)}`"
         rows.append(f"| `{option}` | {default} | {prose(details['description'])} |\n")
     table = "| Name | Default | Meaning |\n|---|---|---|\n" + "".join(rows) if rows else ""
     return f"\n### `{name}`\n\n{documentation['short_description']}. {prose(documentation['description'])}\n\n{table}"

@@ -53,8 +53,9 @@ PROFILE_OPTIONS: dict[str, dict[str, Any]] = {
 TRACER_OPTIONS: dict[str, dict[str, Any]] = {
     "tracer_library": {"type": "str", "no_log": True},
     "tracer_problem": {"type": "str"},
+    "entry": {"type": "raw"},
 }
-"""Private: the action plugin sets them."""
+"""Private: the action plugin sets the first two, and unpacks the last."""
 RESULT_OPTIONS: dict[str, dict[str, Any]] = {"keep_output": {"type": "bool", "default": True}}
 ENTRY_OPTIONS: dict[str, dict[str, Any]] = {
     "name": {"type": "str", "required": True},
@@ -177,10 +178,19 @@ def variables(options: Options) -> dict[str, str]:
         given = check_type_dict(options.get("env") or {})
     except (TypeError, ValueError):
         raise Refusal("env must be a mapping from names to values.") from None
+    if not all(map(_is_as_written, given.values())):
+        raise Refusal("A value in env is not text, and YAML reads 0755 as 493, off as False and 1.10 as 1.1: quote it.")
     found = {_scalar("A name in env", name): "" if value is None else str(value) for name, value in given.items()}
     if any(not name or "=" in name or "\0" in value for name, value in found.items()):
         raise Refusal("A name in env is empty or holds '=', or a value holds a null character.")
     return found
+
+
+def _is_as_written(value: object) -> bool:
+    """Any number from 8 up may have been written with a leading zero, and read as octal."""
+    if isinstance(value, int) and not isinstance(value, bool):
+        return -8 < value < 8
+    return value is None or isinstance(value, str)
 
 
 def _scalar(what: str, value: object) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import dataclass, field
-from typing import Any, Mapping, Sequence
+from typing import Any, Callable, Mapping, Sequence
 
 from ..change import guard_files, leftovers
 from ..change.execution import Executor, Progress
@@ -46,12 +46,17 @@ class GuardProgress(Progress):
     removed: list[str] = field(default_factory=list)
 
 
-def _service(unit: str) -> str:
+def _refuse(problem: str) -> None:
+    raise Refusal(problem)
+
+
+def _service(unit: str, lacking: Callable[[str], None]) -> str:
     """A misspelt name would leave the real service unguarded."""
     name = systemd.service_name(unit)
-    if not systemd.is_installed(name):
-        raise Refusal(f"There is no unit {name!r} on this host.")
-    check_guardable(Service(name).with_settings())
+    if systemd.is_installed(name):
+        check_guardable(Service(name).with_settings())
+    else:
+        lacking(f"There is no unit {name!r} on this host.")
     return name
 
 
@@ -63,29 +68,42 @@ def _can_write(account: Account, folder: str) -> bool:
     return os.geteuid() != 0 or jobs.run(jobs.Job(attempt, 10)).code == 0
 
 
-def _timer(guard: Guard, command: str, folder: str) -> dict[str, str]:
-    interval, account = guard.interval.strip().lower(), Account.look_up(guard.user)
-    if not re.fullmatch(r"/[\w/. +-]+", folder) or not os.path.isdir(folder):
+def _timer(guard: Guard, command: str, folder: str, lacking: Callable[[str], None]) -> dict[str, str]:
+    interval, user = guard.interval.strip().lower(), guard.user
+    if not re.fullmatch(r"/[\w/. +-]+", folder):
         raise Refusal(f"The metrics folder {folder!r} must exist, and have a plain, absolute path.")
-    if not _can_write(account, folder):
-        raise Refusal(f"{account.name} cannot write to {folder}, so the timer could export nothing.")
+    try:
+        account = Account.look_up(user)
+        user = account.name
+        if not os.path.isdir(folder):
+            raise Refusal(f"The metrics folder {folder!r} must exist.")
+        if not _can_write(account, folder):
+            raise Refusal(f"{user} cannot write to {folder}, so the timer could export nothing.")
+    except Refusal as refusal:
+        lacking(str(refusal))
     if not re.fullmatch(r"(\d+ ?(s|m|min|h|d) ?)+", interval) or not re.search("[1-9]", interval):
         raise Refusal(f"The interval must be a time such as 90s, 10min or 1h, not {guard.interval!r}.")
     return {
         TIMER_SERVICE: "[Unit]\nDescription=Check OpenCL\nStartLimitIntervalSec=0\n\n[Service]\nType=oneshot\n"
-        f'User={account.name}\nExecStart={command} --metrics "{folder}/opencl_guard.prom"\n',
+        f'User={user}\nExecStart={command} --metrics "{folder}/opencl_guard.prom"\n',
         TIMER: "[Unit]\nDescription=Check OpenCL regularly\n\n[Timer]\n"
         f"OnActiveSec=1s\nOnUnitInactiveSec={interval}\nAccuracySec=1s\n",
         TIMER_START: f"[Unit]\nWants={TIMER_NAME}\n",
     }
 
 
-def wanted_files(guard: Guard, present: Mapping[str, bytes]) -> dict[str, bytes]:
+def wanted_files(
+    guard: Guard, present: Mapping[str, bytes], lacking: Callable[[str], None] = _refuse
+) -> dict[str, bytes]:
+    """`lacking` is told of what the guard needs, and an earlier task of the play could have made."""
     if guard.state == "absent":
         return {}
     command = f"{PROGRAM} --vendors {','.join(planning.parse(guard.vendors))}{' --strict' if guard.strict else ''}"
-    texts = {guard_files.drop_in(_service(unit)): f"[Service]\nExecStartPre={command}\n" for unit in words(guard.units)}
-    texts.update(_timer(guard, command, guard.metrics_dir) if guard.metrics_dir else {})
+    texts = {
+        guard_files.drop_in(_service(unit, lacking)): f"[Service]\nExecStartPre={command}\n"
+        for unit in words(guard.units)
+    }
+    texts.update(_timer(guard, command, guard.metrics_dir, lacking) if guard.metrics_dir else {})
     kept = {} if guard.exclusive else dict(present)
     wishes = policy.Policy(
         waivers=[policy.waiver(each) for each in guard.waivers], workloads=workloads.parse(guard.workloads, "workloads")
@@ -101,7 +119,11 @@ def wanted_files(guard: Guard, present: Mapping[str, bytes]) -> dict[str, bytes]
 
 def converge(guard: Guard, dry_run: bool, progress: GuardProgress) -> None:
     state = guard_files.observe()
-    wanted = wanted_files(guard, state.files)
+
+    def foresee(problem: str) -> None:
+        progress.note([f"{problem} A real run fails here, unless an earlier task sees to that."])
+
+    wanted = wanted_files(guard, state.files, foresee if dry_run else _refuse)
     metrics = filter(None, map(guard_files.metrics_file, (state.files, wanted)))
     steps = [*leftovers.plan_removal(metrics), *guard_files.plan_guard(state, wanted, guard.reload)]
     progress.removed = guard_files.losses(state, wanted)

@@ -9,18 +9,12 @@ from ..errors import Refusal
 from ..model.settings import ChangeSettings
 from ..vendors.registry import VENDORS
 from . import kinds
-from .section import Section
 from .spelling import suggestion
 
 _REPOSITORIES = ("nvidia", "intel", "amd", "amdgpu", "epel")
 _REPOSITORY_KEYS = ("url", "key_url", "fingerprint", "suite", "component")
 _MAY_BE_BLANK = ("fingerprint", "component")
 """An empty string, unlike no value, switches these off."""
-
-
-def highest_driver_minor(major: int) -> int:
-    """NVIDIA's, whose branches have three digits, stay below 400. Intel's are the weeks of a year."""
-    return 399 if major >= 100 else 53
 
 
 def _packages(name: str, value: object) -> dict[str, list[str]]:
@@ -43,36 +37,37 @@ def _repository(name: str, value: object) -> dict[str, str]:
     return {key: text for key, text in texts.items() if text or key in _MAY_BE_BLANK}
 
 
-SECTION = Section(
-    ChangeSettings,
-    "opencl_",
-    {
-        "lock_timeout": kinds.matching(r"\d{1,6}", "a whole number of seconds"),
-        "purge_method": kinds.choice("purge", "unregister"),
-        "purge_vendors": kinds.vendors,
-        "runtime_amd_version": kinds.version(r"\d+\.\d+(\.\d+)?", 'a version such as "7.1" or "6.4.3"', lambda _: 19),
-        "runtime_nvidia_branch": kinds.matching(r"\d{3}", "a branch such as 580"),
-        "runtime_nvidia_cuda": kinds.version(r"auto|\d+\.\d+", 'auto, or a version such as "12.2"', lambda _: 19),
-        "runtime_nvidia_module": kinds.choice("auto", "open", "proprietary"),
-        "runtime_nvidia_module_options": kinds.matching(
-            r"\w+=[^\n\\]+", "options such as NVreg_EnableGpuFirmware=0, on one line"
-        ),
-        "runtime_nvidia_state": kinds.choice("present", "absent"),
-        "runtime_nvidia_version": kinds.version(
-            r"\d{3}\.\d+(\.\d+)?", 'a version such as "535.183.01"', highest_driver_minor
-        ),
-        "runtime_packages": _packages,
-        "runtime_repositories": lambda name, value: kinds.record(
-            name, value, dict.fromkeys(_REPOSITORIES, _repository)
-        ),
-    },
-    shared={"runtime_users": "opencl_users", "purge_require_device": "opencl_verify"},
-)
+_SPECIAL: dict[str, kinds.Reader] = {
+    "lock_timeout": kinds.matching(r"\d{1,6}", "a whole number of seconds"),
+    "purge_method": kinds.choice("purge", "unregister"),
+    "purge_vendors": kinds.vendors,
+    "runtime_amd_version": kinds.version(r"\d+\.\d+(\.\d+)?", 'a version such as "7.1" or "6.4.3"', lambda _: 19),
+    "runtime_nvidia_branch": kinds.matching(r"\d{3}", "a branch such as 580"),
+    "runtime_nvidia_cuda": kinds.version(r"auto|\d+\.\d+", 'auto, or a version such as "12.2"', lambda _: 19),
+    "runtime_nvidia_module": kinds.choice("auto", "open", "proprietary"),
+    "runtime_nvidia_module_options": kinds.matching(
+        r"\w+=[^\n\\]+", "options such as NVreg_EnableGpuFirmware=0, on one line"
+    ),
+    "runtime_nvidia_state": kinds.choice("present", "absent"),
+    "runtime_nvidia_version": kinds.version(
+        r"\d{3}\.\d+(\.\d+)?", 'a version such as "535.183.01"', kinds.highest_driver_minor
+    ),
+    "runtime_packages": _packages,
+    "runtime_repositories": lambda name, value: kinds.record(name, value, dict.fromkeys(_REPOSITORIES, _repository)),
+}
+_BY_DEFAULT: dict[type, kinds.Reader] = {bool: kinds.boolean, str: kinds.text, tuple: kinds.name_list}
+READERS = {
+    f"opencl_{name}": _SPECIAL.get(name) or _BY_DEFAULT[type(default)]
+    for name, default in vars(ChangeSettings()).items()
+}
 
 
 def read(variables: Mapping[str, Any]) -> ChangeSettings:
     """Any other name is refused: ignoring a misspelt version pin would install the wrong driver."""
-    for name in variables:
-        if name not in SECTION.defaults:
-            raise Refusal(f"There is no variable {name}. {suggestion(name, SECTION.defaults)}")
-    return SECTION.read(variables.get)
+    values = {}
+    for name, value in variables.items():
+        if name not in READERS:
+            raise Refusal(f"There is no variable {name}. {suggestion(name, READERS)}")
+        if not kinds.is_empty(value):
+            values[name[len("opencl_") :]] = READERS[name](name, value)
+    return ChangeSettings(**values)

@@ -76,6 +76,15 @@ def word_list(name: str, value: object) -> list[str]:
     return words(value)
 
 
+def name_list(name: str, value: object) -> list[str]:
+    """Of services or accounts. `false` means none, and `true` cannot say which."""
+    found = word_list(name, value)
+    spelt = " ".join(found).lower()
+    if spelt in ("true", "yes", "on"):
+        raise _mismatch(name, value, "a list of names")
+    return [] if spelt in ("false", "no", "off", "none") else found
+
+
 def text_list(name: str, value: object) -> list[str]:
     """For items that may hold spaces, such as paths. A string is split at its commas."""
     items = converted(name, _decoded(value), "a list", {"type": "list"})
@@ -83,9 +92,9 @@ def text_list(name: str, value: object) -> list[str]:
 
 
 def vendors(name: str, value: object) -> list[str]:
-    names = word_list(name, value)
+    found = word_list(name, value)
     try:
-        return planning.parse(names) if names else []
+        return planning.parse(found) if found else []
     except Refusal as refusal:
         raise Refusal(f"In {name}: {refusal}") from None
 
@@ -113,6 +122,11 @@ def matching(pattern: str, wording: str) -> Reader:
         return text(name, value)
 
     return read
+
+
+def highest_driver_minor(major: int) -> int:
+    """NVIDIA's, whose branches have three digits, stay below 400. Intel's are the weeks of a year."""
+    return 399 if major >= 100 else 53
 
 
 def version(pattern: str, wording: str, highest_minor: Callable[[int], int]) -> Reader:

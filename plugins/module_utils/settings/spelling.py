@@ -17,6 +17,9 @@ def _slips(word: str, other: str) -> int:
 def meant(word: str, known: Collection[str], prefix: str = "") -> str | None:
     """The known name of which the word is a misspelling. The prefix that all share does not count as likeness."""
     spelt = word.lower()
+    stems = [each for each in known if spelt.startswith(each) and spelt[len(each) :].isalpha()]
+    if prefix and stems:  # Another form of the same word, such as opencl_expectations.
+        return max(stems, key=len)
     distance, name = min(
         ((_slips(spelt, each), each) for each in known if abs(len(each) - len(word)) <= 2), default=(3, "")
     )

@@ -22,6 +22,8 @@ _NAMES = {
     "pod": r"([\w*?][\w.*?-]{0,254}/)?[\w*?][\w.*?-]{0,254}",
     "process": r"[^\s=]{1,255}",
 }
+_KIND_AND_COLON = re.compile(rf"(?<!\S)({'|'.join(KINDS)}) ?: ?", re.IGNORECASE)
+"""A mapping that was put in quotes."""
 _OTHER_UNITS = (".timer", ".socket", ".target", ".path", ".slice", ".scope", ".mount")
 
 
@@ -65,7 +67,7 @@ def _entries(value: object, variable: str) -> Iterator[Mapping[Any, Any]]:
         if isinstance(item, Mapping):
             yield from [item] if item or item is not value else []
         elif isinstance(item, (str, list, tuple)) and "{" not in str(item):
-            pairs = (word.rpartition("=") for word in words(item))
+            pairs = (word.rpartition("=") for word in words(_KIND_AND_COLON.sub(r"\1=", " ".join(words(item)))))
             yield from ({kind or UNIT: name} for kind, _equals, name in pairs)
         elif item is not None:
             raise Refusal(f"{variable} holds something that is neither a name nor a mapping. {_FORM}")

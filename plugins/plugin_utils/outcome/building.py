@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from datetime import date
 from typing import Iterator
 
 from ...module_utils.change import impact
 from ...module_utils.model import finding
 from ...module_utils.model.affected import Affected
 from ...module_utils.text import printable, with_urls_masked
-from ..playbooks import Playbook
-from ..settings.policy import Policy
-from . import drift, expectations, points
+from ..settings.host import Policy
+from . import drift, points
 from .host import ERROR, NOT_CHECKED, OK, UNREACHABLE, WARNING, HostOutcome, ProfileOutcome, ProofOutcome
 from .invocation import Invocation
 from .results import NamedProfile, NamedProof, Results
@@ -25,11 +23,14 @@ def build(
     name: str,
     results: Results,
     policy: Policy,
-    playbook: Playbook | None = None,
+    playbook: str | None = None,
     baseline: Traits | None = None,
     invocation: Invocation | None = None,
+    earlier: HostOutcome | None = None,
 ) -> HostOutcome:
-    facts = results.facts and expectations.apply(results.facts, policy, date.today())
+    """What was proved for `earlier` still counts, if that was for the same plan."""
+    facts = results.facts
+    kept = earlier if earlier and earlier.facts and facts and earlier.facts.plan == facts.plan else HostOutcome(name)
     if facts and invocation:
         facts = replace(facts, findings=[replace(each, fix=invocation.fix(each, [name])) for each in facts.findings])
     outcome = HostOutcome(
@@ -45,28 +46,30 @@ def build(
     )
     outcome = replace(
         outcome,
-        proofs=[_proof(each, outcome, policy) for each in results.proofs],
-        profiles=[_profile(each) for each in results.profiles],
+        proofs=[_proof(each, outcome, policy) for each in results.proofs] or kept.proofs,
+        profiles=[_profile(each) for each in results.profiles] or kept.profiles,
         drift=drift.since(baseline, outcome),
     )
-    unproved = bool(playbook and playbook.must_prove and not outcome.proofs)
+    unproved = playbook == "prove" and not outcome.proofs
     errors = [*_standing_errors(outcome, policy, playbook), *_failed_checks(outcome)]
     errors += [UNREACHABLE if results.unreachable else STOPPED] if results.stopped else []
-    errors += [_NOTHING_PROVED] if unproved and not errors and playbook and not playbook.check_mode else []
+    errors += [_NOTHING_PROVED] if unproved and not errors and not results.check_mode else []
     status = UNREACHABLE if results.unreachable else ERROR if errors else _status(outcome, unproved)
     failures = [*errors, *(() if results.dry_run else _asked_failures(outcome, status, policy))]
     return replace(outcome, status=status, failures=[printable(each) for each in dict.fromkeys(failures)])
 
 
-def _notes(results: Results, playbook: Playbook | None) -> Iterator[str]:
+def _notes(results: Results, playbook: str | None) -> Iterator[str]:
     yield from (note for each in results.changes for note in each.notes)
     reboot = list(dict.fromkeys(reason for each in results.changes for reason in each.reboot))
     if reboot and (results.dry_run or not results.facts):  # Otherwise the facts say what still waits for one.
         yield f"This needs a reboot, for {' and '.join(reboot)}."
-    if playbook and playbook.name == "benchmark" and not (results.benchmark or playbook.check_mode):
+    if playbook == "undo" and not (results.stopped or any(each.steps for each in results.changes)):
+        yield "There is nothing to undo."
+    if playbook == "benchmark" and not (results.benchmark or results.check_mode):
         yield "Nothing was measured" + ("." if results.stopped else ", because the host has errors.")
-    if playbook and playbook.must_prove and results.facts and not (results.proofs or results.facts.reboot_pending):
-        why = "check mode runs no command" if playbook.check_mode else "no GPU is planned and opencl_commands is empty"
+    if playbook == "prove" and results.facts and not (results.proofs or results.facts.reboot_pending):
+        why = "check mode runs no command" if results.check_mode else "no GPU is planned and opencl_commands is empty"
         yield f"Nothing was proved, because {why}."
 
 
@@ -115,11 +118,11 @@ def _profile(named: NamedProfile) -> ProfileOutcome:
     )
 
 
-def _standing_errors(outcome: HostOutcome, policy: Policy, playbook: Playbook | None) -> list[str]:
+def _standing_errors(outcome: HostOutcome, policy: Policy, playbook: str | None) -> list[str]:
     """An undo is meant to bring old faults back. It fails only if it leaves programs with no GPU."""
     codes = [each.code for each in outcome.findings if each.fails]
     has_gpu = outcome.gpus and not {"no_platform", "no_gpu_device"}.intersection(codes)
-    restored = playbook and playbook.restores and has_gpu and WARNING not in policy.fail_on
+    restored = playbook == "undo" and has_gpu and WARNING not in policy.fail_on
     return [] if outcome.dry_run or restored else codes
 
 

@@ -149,13 +149,3 @@ class HostOutcome:
             {"name": proof.name, **{point: answer.result for point, answer in proof.points.items()}}
             for proof in self.proofs
         ]
-
-
-@dataclass(frozen=True)
-class Concluded:
-    """A host's latest outcome in the ledger. Any later step on the host takes it out."""
-
-    play: str
-    outcome: HostOutcome
-    last_lines: Sequence[Sequence[str]] = ()
-    """Of each proof's command, for the terminal. They are beside the outcome, so that no report can reach them."""

@@ -12,7 +12,14 @@ from ansible import context
 
 from ...module_utils.model.finding import Finding
 
-_THIS_MACHINE = Path(__file__).resolve().parents[3] / "playbooks/localhost.ini"
+PLAYBOOKS = Path(__file__).resolve().parents[3] / "playbooks"
+_THIS_MACHINE = PLAYBOOKS / "localhost.ini"
+
+
+def started_directly() -> bool:
+    """Whether the command line names one of ours. A site's playbook that imports one may have other work to do."""
+    named = context.CLIARGS.get("args") or ()
+    return any(each.startswith("gpuhost.opencl.") or Path(each).resolve().parent == PLAYBOOKS for each in named)
 
 
 def is_to_provision(variables: Mapping[str, str] | None) -> bool:

@@ -1,4 +1,4 @@
-"""What the steps of one play have found and done on one host, before any policy is applied."""
+"""What tasks have found and done on one host, before any policy is applied."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class NamedProof:
     @classmethod
     def of(cls, name: str, result: Mapping[str, Any]) -> NamedProof:
         """A module that died has only Ansible's message, and neither a verdict nor a pass."""
-        return cls(name, codec.load(Proof, {**result, "reason": result.get("reason") or result.get("msg", "")}))
+        return cls(name, codec.load(Proof, {**result, "reason": result.get("reason") or result.get("msg") or ""}))
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,13 @@ class NamedProfile:
 
     @classmethod
     def of(cls, name: str, result: Mapping[str, Any], has_budget: bool = False) -> NamedProfile:
-        problem = result.get("problem") or result.get("msg")
+        problem = result.get("problem") or result.get("msg") or None
         return cls(name, codec.load(Profile, {**result, "problem": problem, "run": None, "timeline": None}), has_budget)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Results:
-    play: str = ""
+    check_mode: bool = False
     dry_run: bool = False
     """The changes are only planned, so the findings that they would repair do not fail the host."""
     changes: Sequence[Changes] = ()
@@ -66,12 +66,3 @@ class Results:
     def last_lines(self) -> list[Sequence[str]]:
         """Of each proof. The run behind `mixed` succeeded, and explains nothing."""
         return [() if each.proof.verdict == MIXED else each.proof.last_lines for each in self.proofs]
-
-    def forget_the_look(self) -> None:
-        """What was seen before a change says nothing about the host after it."""
-        self.facts, self.proofs, self.profiles, self.benchmark = None, (), (), ()
-
-    def keep_proofs_of(self, earlier: Results) -> None:
-        """A fresh audit runs no command. What was proved before it still counts, if that was for the same plan."""
-        if self.facts and earlier.facts and self.facts.plan == earlier.facts.plan:
-            self.proofs, self.profiles, self.benchmark = earlier.proofs, earlier.profiles, earlier.benchmark

@@ -5,19 +5,19 @@ from __future__ import annotations
 from typing import TextIO
 
 _DOING = {
-    "simulate": "Planning",
+    "opencl_converge": "Planning",
     "loader": "Installing the loader",
     "runtime": "Installing the runtimes",
     "purge": "Purging",
-    "restart": "Restarting",
     "undo": "Undoing",
-    "guard": "Guarding",
-    "audit": "Auditing",
-    "verify": "Auditing",
-    "recall": "Auditing",
-    "prove": "Proving",
-    "benchmark": "Measuring",
+    "opencl_restart": "Restarting",
+    "opencl_guard": "Guarding",
+    "opencl_facts": "Auditing",
+    "opencl_binding_test": "Proving",
+    "opencl_profile": "Profiling",
+    "opencl_benchmark": "Measuring",
 }
+"""By module, or by the one part of opencl_converge."""
 _ERASE = "\r\x1b[K"
 
 

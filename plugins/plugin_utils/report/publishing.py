@@ -10,9 +10,16 @@ from ..outcome import drift
 from ..outcome.fleet import Fleet
 from ..outcome.host import HostOutcome
 from ..outcome.invocation import Invocation
-from ..settings.sections import ReportSettings
 from . import writing
 from .baseline import Baseline
+
+
+@dataclass(frozen=True)
+class ReportSettings:
+    dir: str
+    baseline: str
+    title: str
+    forget: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -39,7 +46,7 @@ def publish(outcomes: Iterable[HostOutcome], settings: ReportSettings, check_mod
     if settings.baseline:
         baseline = Baseline.open(settings.baseline, settings.dir)
         outcomes = (replace(each, drift=drift.since(baseline.of(each.name), each)) for each in outcomes)
-        compared = baseline.generated and f"{baseline.name} of {baseline.generated}"
+        compared = f"{baseline.name} of {baseline.generated}" if baseline.generated else None
         notes += [] if baseline.generated else ["There is no baseline yet. This run's report will be the first."]
     fleet = replace(Fleet.of(settings.title, outcomes, Invocation.current()), baseline=compared)
     folder = _folder(settings, check_mode)

@@ -32,7 +32,7 @@ def check_folder(folder: Path) -> None:
 
 
 @contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
+def alone_in(folder: Path) -> Iterator[None]:
     """Two runs that end together must not lose each other's results."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
@@ -46,7 +46,7 @@ def write(fleet: Fleet, folder: Path, forget: Sequence[str] = ()) -> list[str]:
     """Returns what the operator should know about the metrics."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with _alone_in(folder):
+        with alone_in(folder):
             earlier = reading.read_history(folder)
             kept = earlier.without(forget).after(fleet)
             stored = {"format": history.FORMAT, "version": history.VERSION, **codec.dump(kept)}

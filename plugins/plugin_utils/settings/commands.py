@@ -20,6 +20,10 @@ class Command:
     profile: Mapping[str, Any] | None = field(default=None, repr=False)
     """Those of opencl_profile, if a profile is asked for."""
 
+    @property
+    def has_budget(self) -> bool:
+        return any(option in (self.profile or {}) for option in ("max_copies_per_frame", "max_round_trips"))
+
 
 BUILT_IN = Command("the built-in workload")
 

@@ -1,136 +1,127 @@
-"""Every variable of one host, as one typed value.
+"""The variables of one host, checked and in one spelling.
 
-A section is read when it is first needed. An audit must not fail on a template that only provisioning can fill in.
+Each is read when it is first needed. An audit must not fail on a template that only provisioning can fill in.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Any, Iterator, Sequence
 
+from ...module_utils.benchmark import request
 from ...module_utils.errors import Refusal
-from ...module_utils.model import codec
-from ...module_utils.model.settings import ChangeSettings
 from ...module_utils.settings import change, kinds
-from ...module_utils.settings.section import Section
 from ...module_utils.vendors import planning, registry
-from . import policy, sections
+from . import commands
+from .declared import KNOWN, RESULTS, VARIABLES
 from .variables import Variables
 
-SECTIONS: Sequence[Section[Any]] = (
-    change.SECTION,
-    policy.SECTION,
-    sections.VERIFY,
-    sections.PROOFS,
-    sections.RESTART,
-    sections.BENCHMARK,
-    sections.GUARD,
-    sections.REPORT,
-)
-DEFAULTS = {name: default for section in SECTIONS for name, default in section.defaults.items()}
-"""Of the roles' variables."""
-SHARED = {
-    "opencl_vendors",
-    "opencl_hosts",
-    "opencl_serial",
-    *(name for section in SECTIONS for name in section.shared.values()),
-}
-"""The collection's own variables, which no role has a default for."""
-KNOWN = frozenset({*DEFAULTS, *SHARED, "opencl_runtime_vendors"})
+_PROBES_IN_A_VIEW, _SECONDS_TO_START = 20, 60
+"""Bounds on an audit, for a host that freezes."""
 
 
 @dataclass(frozen=True)
-class Vendors:
-    """One plan, unless a role's own variable says otherwise. Each role follows the one before it."""
+class Policy:
+    """What fails a host."""
 
-    install: Sequence[str]
-    keep: Sequence[str]
-    """What the purge leaves alone."""
-
-    def or_auto(self, own: Sequence[str]) -> list[str]:
-        return list(own or self.keep or [planning.AUTO])
+    require: Sequence[str] = ()
+    fail_on: Sequence[str] = ("error",)
 
 
 class Settings:
     def __init__(self, variables: Variables) -> None:
         """Refuses a misspelt name: ignoring it would skip a proof, drop a version pin or remove a guard."""
         self._variables = variables
-        self._strangers = list(variables.strangers(KNOWN))
-        for name, meant in self._strangers:
-            if meant and not self._is_set(meant):
+        self._unknown = list(variables.unknown_names(KNOWN, RESULTS))
+        for name, meant in self._unknown:
+            if meant and kinds.is_empty(self._given(meant)):
                 raise Refusal(f"There is no variable {name}. Did you mean {meant}? If it is your own, rename it.")
-
-    def _is_set(self, name: str) -> bool:
-        """By the operator, and not by a role's defaults."""
-        value = self._variables.get(name)
-        return not kinds.is_empty(value) and (name not in DEFAULTS or value != codec.dump(DEFAULTS[name]))
 
     def warnings(self) -> Iterator[str]:
         """About names that are no slip of the pen, and yet stand among a role's variables."""
-        roles = tuple({"_".join(name.split("_")[:2]) + "_" for name in DEFAULTS if name.count("_") > 1})
-        for name, meant in self._strangers:
-            unprefixed = next((each for each in DEFAULTS if each.split("_", 2)[2:] == name.split("_", 1)[1:]), None)
-            if not meant and (name.startswith(roles) or (unprefixed and not self._is_set(unprefixed))):
+        roles = tuple(name[: -len("result")] for name in RESULTS if name.endswith("_result"))
+        for name, meant in self._unknown:
+            unprefixed = next((each for each in VARIABLES if each.split("_", 2)[2:] == name.split("_", 1)[1:]), None)
+            if not meant and (name.startswith(roles) or (unprefixed and kinds.is_empty(self._given(unprefixed)))):
                 yield f"gpuhost.opencl ignores {name}." + (f" Did you mean {unprefixed}?" if unprefixed else "")
 
-    def _vendors(self, *names: str) -> Sequence[str]:
-        return next(filter(None, (kinds.vendors(name, self._variables.get(name)) for name in names)), ())
+    def _given(self, name: str) -> Any:
+        """By the operator, and not by a role's defaults."""
+        return self._variables.get(name, unless=VARIABLES[name].written if name in VARIABLES else None)
 
-    @cached_property
-    def vendors(self) -> Vendors:
-        shared, install = self._vendors("opencl_vendors"), self._vendors("opencl_runtime_vendors", "opencl_vendors")
-        return Vendors(install, self._vendors("opencl_purge_vendors") or list(dict.fromkeys([*shared, *install])))
+    def __getitem__(self, name: str) -> Any:
+        variable = VARIABLES[name]
+        for each in filter(None, (name, variable.follows)):
+            value = self._given(each)
+            if not kinds.is_empty(value):
+                return variable.read(each, value)
+        return variable.default
 
-    @cached_property
-    def change(self) -> ChangeSettings:
-        return replace(change.SECTION.read(self._variables.get), purge_vendors=self.vendors.keep)
+    def _of_role(self, role: str, but: Sequence[str] = ()) -> dict[str, Any]:
+        prefix = f"opencl_{role}_"
+        short = (name[len(prefix) :] for name in VARIABLES if name.startswith(prefix))
+        return {name: self[prefix + name] for name in short if name not in but}
 
-    def check(self, sections: Sequence[str]) -> None:
-        """Read these sections now, and those that every audit needs."""
-        for name in ("verify", "policy", "report", *sections):
-            getattr(self, name)
-        if "change" in sections:
-            self._check_provisioning()
+    def _plan(self, role: str) -> list[str]:
+        """A role's own, or else all that is planned or installed and that the purge keeps."""
+        for name in (f"opencl_{role}_vendors", "opencl_purge_vendors"):
+            own = kinds.vendors(name, self._given(name))
+            if own:
+                return own
+        return list(dict.fromkeys([*self["opencl_purge_vendors"], *self["opencl_runtime_vendors"]]))
 
-    def _check_provisioning(self) -> None:
-        """For a run that both installs and purges."""
-        for vendor in planning.parse(self.vendors.install):
-            purged = registry.is_cpu(vendor) or (self.change.purge_others and planning.AUTO not in self.vendors.keep)
-            if purged and vendor not in self.vendors.keep:
-                raise Refusal(f"{vendor} is to be installed, and opencl_purge_vendors would have it purged again.")
+    def converge(self) -> dict[str, Any]:
+        return {**{name: self[name] for name in change.READERS}, "opencl_purge_vendors": self._plan("purge")}
 
-    @cached_property
-    def verify(self) -> sections.VerifySettings:
-        read = sections.VERIFY.read(self._variables.get)
-        return replace(read, vendors=self.vendors.or_auto(read.vendors))
+    def runtime(self) -> dict[str, Any]:
+        return {"vendors": planning.parse(self["opencl_runtime_vendors"]), "reboot": self["opencl_runtime_reboot"]}
 
-    @cached_property
-    def proofs(self) -> sections.ProofSettings:
-        return sections.PROOFS.read(self._variables.get)
+    def purge(self) -> dict[str, Any]:
+        kept = {"workloads": self["opencl_verify_workloads"], "units": self["opencl_restart_units"]}
+        return {"vendors": planning.parse(self._plan("purge")), **kept}
 
-    @cached_property
-    def policy(self) -> policy.Policy:
-        read = policy.SECTION.read(self._variables.get)
-        if "drift" in read.fail_on and not self.report.baseline:
-            raise Refusal("opencl_fail_on has drift, and there is nothing to compare with. Set opencl_baseline.")
-        return read
+    def restart(self) -> dict[str, Any]:
+        return {**self._of_role("restart"), "vendors": self._plan("verify") or [planning.AUTO]}
 
-    @cached_property
-    def restart(self) -> sections.RestartSettings:
-        return sections.RESTART.read(self._variables.get)
+    def guard(self) -> dict[str, Any]:
+        return {**self._of_role("guard"), "vendors": self._plan("guard") or [planning.AUTO]}
 
-    @cached_property
-    def benchmark(self) -> sections.BenchmarkSettings:
-        return sections.BENCHMARK.read(self._variables.get)
+    def verify(self) -> dict[str, Any]:
+        own = self._of_role("verify", but=["commands"])
+        views = 1 + len(own["users"]) + len(own["workloads"])
+        limit = int(own["timeout"] * _PROBES_IN_A_VIEW * views) + _SECONDS_TO_START
+        return {**own, "vendors": self._plan("verify") or [planning.AUTO], "time_limit": limit}
 
-    @cached_property
-    def guard(self) -> sections.GuardSettings:
-        read = sections.GUARD.read(self._variables.get)
-        return replace(read, vendors=self.vendors.or_auto(read.vendors))
+    def commands(self) -> dict[str, Any]:
+        """Ansible prints the items of a loop, so those only point to the `entries`, which may hold secrets."""
+        entries = [commands.BUILT_IN, *self["opencl_verify_commands"]]
+        items = [{"name": each.name, "number": number} for number, each in enumerate(entries)]
+        profiled = [
+            {**item, "has_budget": each.has_budget} for item, each in zip(items, entries) if each.profile is not None
+        ]
+        return {"entries": entries, "to_prove": items, "to_profile": profiled}
 
-    @cached_property
-    def report(self) -> sections.ReportSettings:
+    def benchmark(self) -> dict[str, Any]:
+        own = self._of_role("benchmark")
+        own["suites"] = own["suites"] or list(request.DEFAULT_SUITES)
+        try:
+            request.parse(own)
+        except Refusal as refusal:
+            raise Refusal(f"In the variables opencl_benchmark_*: {refusal}") from None
+        return own
+
+    def report(self) -> dict[str, Any]:
         """Here an empty folder is not the default: it switches the report off."""
-        read = sections.REPORT.read(self._variables.get)
-        return replace(read, dir="") if self._variables.get("opencl_report_dir") == "" else read
+        return {**self._of_role("report"), **({"dir": ""} if self._given("opencl_report_dir") == "" else {})}
+
+    def policy(self) -> Policy:
+        if "drift" in self["opencl_verify_fail_on"] and not self["opencl_report_baseline"]:
+            raise Refusal("opencl_fail_on has drift, and there is nothing to compare with. Set opencl_baseline.")
+        return Policy(self["opencl_verify_require"], self["opencl_verify_fail_on"])
+
+    def provision(self) -> None:
+        """Refuse what a run that both installs and purges could not do."""
+        kept, others = self._plan("purge"), self.converge()["opencl_purge_others"]
+        for vendor in self.runtime()["vendors"]:
+            if vendor not in kept and (registry.is_cpu(vendor) or (others and planning.AUTO not in kept)):
+                raise Refusal(f"{vendor} is to be installed, and opencl_purge_vendors would have it purged again.")

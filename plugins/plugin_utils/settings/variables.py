@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime
 import re
 from functools import lru_cache
-from typing import Any, Callable, Iterator, Mapping
+from typing import Any, Callable, Collection, Iterator, Mapping
 
 from ansible.errors import AnsibleError
 
@@ -13,22 +13,21 @@ from ...module_utils.errors import Refusal
 from ...module_utils.settings import spelling
 
 PREFIX = "opencl_"
-RESULTS = {"opencl", "opencl_verify_points", "opencl_benchmark_result"}
-"""What the collection sets itself."""
 
 
 class Variables:
     def __init__(self, raw: Mapping[str, Any], template: Callable[[Any], Any] = lambda value: value) -> None:
         self._raw, self._template = raw, template
 
-    def get(self, name: str) -> Any:
-        """None if it is not set."""
-        if self._raw.get(name) is None:
+    def get(self, name: str, unless: object = None) -> Any:
+        """None if it is not set, or is written as `unless`."""
+        if self._raw.get(name) in (None, unless):
             return None
         try:
             return self._plain(self._template(self._raw[name]))
-        except AnsibleError as error:
-            raise Unresolved(name, error) from None
+        except AnsibleError as error:  # Its message may quote the template, and so a secret.
+            undefined = re.search(r"'\w+' is undefined|has no attribute '\w+'", str(error))
+            raise Refusal(f"The template in {name} fails{f': {undefined[0]}' if undefined else ''}.") from None
 
     def _plain(self, value: object) -> Any:
         """Without Ansible's own types, which carry where a value came from and whether it may be a template."""
@@ -43,9 +42,11 @@ class Variables:
         text = value.isoformat() if isinstance(value, datetime.date) else "".join(str(value))
         return None if text.startswith("__omit_place_holder__") else text
 
-    def strangers(self, known: frozenset[str]) -> Iterator[tuple[str, str | None]]:
+    def unknown_names(self, known: frozenset[str], results: Collection[str]) -> Iterator[tuple[str, str | None]]:
         """Each unknown name that looks like one of ours, with the name of which it is a misspelling, if it is one."""
-        for name in sorted({name for name in self._raw if "cl" in name.lower()} - known - RESULTS):
+        for name in sorted(
+            {name for name in self._raw if "cl" in name.lower() and name[0] != "_"} - {*known, *results}
+        ):
             value = self._raw[name]
             if not (isinstance(value, Mapping) and "changed" in value):  # That is the result of a task.
                 meant = _meant(name, known)
@@ -56,11 +57,3 @@ class Variables:
 @lru_cache(maxsize=None)
 def _meant(name: str, known: frozenset[str]) -> str | None:
     return spelling.meant(name, known, PREFIX)
-
-
-class Unresolved(Refusal):
-    """A template failed. Ansible's message may quote it, so only the name that is undefined is passed on."""
-
-    def __init__(self, name: str, error: AnsibleError) -> None:
-        undefined = re.search(r"'\w+' is undefined|has no attribute '\w+'", str(error))
-        super().__init__(f"The template in {name} fails{f': {undefined[0]}' if undefined else ''}.")

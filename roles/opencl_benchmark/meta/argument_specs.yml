@@ -1,6 +1,4 @@
 ---
-# Every type is raw, so that one parser decides: plugins/plugin_utils/settings. Ansible's check of a role would
-# refuse an empty value, and quote a secret one.
 argument_specs:
   main:
     short_description: Measure copies between host and GPU
@@ -16,45 +14,36 @@ argument_specs:
     options:
       opencl_benchmark_python:
         description: An interpreter that has pyopencl and numpy. When it is set, nothing is installed.
-        type: raw
-        default: ""
+        type: str
       opencl_benchmark_venv:
         description: Where to make the environment on the host.
-        type: raw
-        default: ~/.cache/gpuhost-opencl/venv
+        type: str
       opencl_benchmark_wheels:
         description: A folder of wheels on the host, to install from in place of an index.
-        type: raw
-        default: ""
+        type: str
       opencl_benchmark_device:
         description: A PCI address, a UUID, or part of the name of a device or its platform. By default, every GPU.
-        type: raw
-        default: ""
+        type: str
       opencl_benchmark_allow_cpu:
         description: Measure CPU devices too.
-        type: raw
-        default: false
+        type: bool
       opencl_benchmark_sizes:
         description: The sizes to copy. By default, those of M(gpuhost.opencl.opencl_benchmark).
-        type: raw
-        default: []
+        type: list
+        elements: str
       opencl_benchmark_suites:
         description: Any of V(transfer), V(zero_copy), V(pipeline) and V(compute), or V(all). By default, the first two.
-        type: raw
-        default: []
+        type: list
+        elements: str
       opencl_benchmark_max_memory:
         description: The most host memory for the measuring process.
-        type: raw
-        default: 1GiB
+        type: str
       opencl_benchmark_min_gb_per_s:
         description: Fail a device whose fastest pinned copy, in either direction, is slower than this.
         type: raw
-        default: ""
       opencl_benchmark_min_link_share:
         description: The same as a share of the limit of the card's PCIe link, such as V(0.7) or V(70%).
         type: raw
-        default: ""
       opencl_benchmark_timeout:
         description: Seconds for the whole benchmark of a host.
-        type: raw
-        default: 300
+        type: float

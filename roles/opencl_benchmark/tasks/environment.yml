@@ -1,7 +1,7 @@
 ---
 - name: Look for pyopencl and numpy
   ansible.builtin.command:
-    argv: ["{{ __opencl_benchmark_environment.python }}", -IB, -c, "import numpy, pyopencl"]
+    argv: ["{{ __opencl_benchmark_python }}", -IB, -c, "import numpy, pyopencl"]
   register: __opencl_benchmark_ready
   check_mode: false
   changed_when: false
@@ -9,7 +9,7 @@
 
 - name: Plan the environment
   ansible.builtin.debug:
-    msg: "Would install pyopencl and numpy into {{ __opencl_benchmark_environment.folder }}"
+    msg: "Would install pyopencl and numpy into {{ __opencl_benchmark_settings.venv }}"
   changed_when: true
   when: ansible_check_mode and __opencl_benchmark_ready.rc | default(0) != 0
 
@@ -31,11 +31,15 @@
 
     - name: Create the virtual environment
       ansible.builtin.command:
-        argv: [python3, -m, venv, "{{ __opencl_benchmark_environment.folder }}"]
+        argv: [python3, -I, -m, venv, "{{ __opencl_benchmark_settings.venv }}"]
       changed_when: true
 
-    # Not the pip module, which needs the packaging library on the host.
+    # Not the pip module, which needs the packaging library on the host, nor python3-pyopencl, which would pull in PoCL.
+    # Without -I, pip would take a pyopencl on PYTHONPATH for installed.
     - name: Install pyopencl and numpy
       ansible.builtin.command:
-        argv: "{{ __opencl_benchmark_environment.install }}"
+        argv: >-
+          {{ [__opencl_benchmark_python, '-I', '-m', 'pip', 'install', '--only-binary=:all:', 'pyopencl', 'numpy']
+             + (['--no-index', '--find-links', __opencl_benchmark_settings.wheels]
+                if __opencl_benchmark_settings.wheels else []) }}
       changed_when: true

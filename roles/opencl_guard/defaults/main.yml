@@ -1,7 +1,6 @@
 ---
-# Where a variable is null, the collection's own counts, as meta/argument_specs.yml says.
 opencl_guard_state: present
-opencl_guard_vendors: null
+opencl_guard_vendors: "{{ opencl_vendors | default([], true) }}"
 opencl_guard_units: []
 opencl_guard_exclusive: true
 opencl_guard_strict: false
@@ -9,5 +8,5 @@ opencl_guard_metrics_dir: ""
 opencl_guard_user: root
 opencl_guard_interval: 10min
 opencl_guard_reload: false
-opencl_guard_waivers: null
-opencl_guard_workloads: null
+opencl_guard_waivers: "{{ opencl_waivers | default([], true) }}"
+opencl_guard_workloads: "{{ opencl_workloads | default([], true) }}"

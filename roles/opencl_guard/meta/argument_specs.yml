@@ -1,6 +1,4 @@
 ---
-# Every type is raw, so that one parser decides: plugins/plugin_utils/settings. Ansible's check of a role would
-# refuse an empty value, and quote a secret one.
 argument_specs:
   main:
     short_description: Keep services from starting without a GPU
@@ -14,39 +12,33 @@ argument_specs:
     options:
       opencl_guard_state:
         description: V(absent) removes it all.
-        type: raw
-        default: present
+        type: str
       opencl_guard_vendors:
         description: The plan. Defaults to C(opencl_vendors), or V(auto).
-        type: raw
+        type: list
+        elements: str
       opencl_guard_units:
         description: The services to guard.
-        type: raw
-        default: []
+        type: list
+        elements: str
       opencl_guard_exclusive:
         description: Remove the guard from units that are not named, and the timer likewise. V(false) only adds.
-        type: raw
-        default: true
+        type: bool
       opencl_guard_strict:
         description: Fail on any error finding, not only on those that take the GPU away.
-        type: raw
-        default: false
+        type: bool
       opencl_guard_metrics_dir:
         description: The folder of node_exporter's textfile collector. Empty means no timer.
-        type: raw
-        default: ""
+        type: str
       opencl_guard_user:
         description: The account of the timer's check.
-        type: raw
-        default: root
+        type: str
       opencl_guard_interval:
         description: The time between the timer's checks.
-        type: raw
-        default: 10min
+        type: str
       opencl_guard_reload:
         description: Run C(systemctl daemon-reload) after a change. A service that is loaded gets the guard only then.
-        type: raw
-        default: false
+        type: bool
       opencl_guard_waivers:
         description: The findings that do not stop a service. Defaults to C(opencl_waivers).
         type: raw

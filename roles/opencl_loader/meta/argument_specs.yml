@@ -1,6 +1,4 @@
 ---
-# Every type is raw, so that one parser decides: plugins/plugin_utils/settings. Ansible's check of a role would
-# refuse an empty value, and quote a secret one.
 argument_specs:
   main:
     short_description: Install one OpenCL ICD loader
@@ -14,5 +12,4 @@ argument_specs:
     options:
       opencl_loader_development:
         description: Also install the headers and the development package that match the loader.
-        type: raw
-        default: false
+        type: bool

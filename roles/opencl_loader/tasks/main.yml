@@ -1,4 +1,6 @@
 ---
 - name: Make ocl-icd the one loader
-  gpuhost.opencl.opencl_step:
-    name: loader
+  gpuhost.opencl.opencl_converge:
+    parts: [loader]
+    settings: "{{ lookup('gpuhost.opencl.settings') }}"
+  register: opencl_loader_result

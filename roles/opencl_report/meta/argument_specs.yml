@@ -1,6 +1,4 @@
 ---
-# Every type is raw, so that one parser decides: plugins/plugin_utils/settings. Ansible's check of a role would
-# refuse an empty value, and quote a secret one.
 argument_specs:
   main:
     short_description: Write one report for a fleet
@@ -14,16 +12,14 @@ argument_specs:
     options:
       opencl_report_dir:
         description: The folder, relative to where Ansible was started. Empty writes nothing.
-        type: raw
-        default: opencl-report
+        type: str
       opencl_report_baseline:
         description: An earlier C(report.json) to compare with. Defaults to C(opencl_baseline).
-        type: raw
+        type: str
       opencl_report_title:
         description: What the report says that it comes from. By default, the playbook's name.
-        type: raw
-        default: ""
+        type: str
       opencl_report_forget:
         description: Retired hosts to drop from the metrics, or single checks of a host, as in V(gpu-07/proof/blur).
-        type: raw
-        default: []
+        type: list
+        elements: str

@@ -1,4 +1,3 @@
 ---
-# Where a variable is null, the collection's own counts, as meta/argument_specs.yml says.
-opencl_restart_units: null
+opencl_restart_units: "{{ opencl_restart | default([], true) }}"
 opencl_restart_timeout: 120

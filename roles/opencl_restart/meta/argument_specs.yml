@@ -1,6 +1,4 @@
 ---
-# Every type is raw, so that one parser decides: plugins/plugin_utils/settings. Ansible's check of a role would
-# refuse an empty value, and quote a secret one.
 argument_specs:
   main:
     short_description: Restart services that are off their GPU
@@ -16,8 +14,8 @@ argument_specs:
     options:
       opencl_restart_units:
         description: The units that may be restarted, in order. Defaults to C(opencl_restart), or none.
-        type: raw
+        type: list
+        elements: str
       opencl_restart_timeout:
         description: Seconds for one unit to restart and take its GPU.
-        type: raw
-        default: 120
+        type: float

@@ -1,7 +1,6 @@
 ---
-# Where a variable is null, the collection's own counts, as meta/argument_specs.yml says.
-opencl_runtime_vendors: null
-opencl_runtime_users: null
+opencl_runtime_vendors: "{{ opencl_vendors | default([], true) }}"
+opencl_runtime_users: "{{ opencl_users | default([], true) }}"
 opencl_runtime_packages: {}
 opencl_runtime_repositories: {}
 opencl_runtime_reboot: false

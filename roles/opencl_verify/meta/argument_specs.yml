@@ -1,6 +1,4 @@
 ---
-# Every type is raw, so that one parser decides: plugins/plugin_utils/settings. Ansible's check of a role would
-# refuse an empty value, and quote a secret one.
 argument_specs:
   main:
     short_description: Audit a host and prove that work runs on its GPU
@@ -16,20 +14,21 @@ argument_specs:
     options: &options
       opencl_verify_enabled:
         description: False skips the audit and the proofs. Defaults to C(opencl_verify), or true.
-        type: raw
+        type: bool
       opencl_verify_vendors: &vendors
         description: The plan. Defaults to C(opencl_vendors), or V(auto).
-        type: raw
+        type: list
+        elements: str
       opencl_verify_timeout: &timeout
         description: Seconds for one probe.
-        type: raw
-        default: 30
+        type: float
       opencl_verify_users: &users
         description: Accounts that must reach the GPU; each is audited too. Defaults to C(opencl_users).
-        type: raw
+        type: list
+        elements: str
       opencl_verify_expect: &expect
         description: What the host must have. Defaults to C(opencl_expect).
-        type: raw
+        type: dict
       opencl_verify_waivers: &waivers
         description: The findings that are accepted, each with a C(code), a C(reason), and perhaps a C(subject) and the
           day after which it C(expires). Defaults to C(opencl_waivers).
@@ -38,7 +37,8 @@ argument_specs:
         description:
           - Which of V(logs_device) and V(strict_selection) must pass for every command, instead of warning.
           - Defaults to C(opencl_require), or neither.
-        type: raw
+        type: list
+        elements: str
       opencl_verify_commands:
         description:
           - Pipelines to prove, beside the built-in workload. Defaults to C(opencl_commands).
@@ -47,18 +47,20 @@ argument_specs:
         type: raw
       opencl_verify_programs: &programs
         description: Executables, libraries and Python environments to examine. Defaults to C(opencl_programs).
-        type: raw
+        type: list
+        elements: str
       opencl_verify_workloads: &workloads
         description: The services, containers, pods and processes that must be on the GPU. Defaults to C(opencl_workloads).
         type: raw
       opencl_verify_video: &video
         description: Whether each GPU must have a video driver that decodes. Defaults to C(opencl_video), or false.
-        type: raw
+        type: bool
       opencl_verify_fail_on: &fail_on
         description:
           - What fails a host, any of V(error), V(warning) and V(drift). An error always does.
           - Defaults to C(opencl_fail_on), or V(error).
-        type: raw
+        type: list
+        elements: str
   audit:
     short_description: Audit a host, and run no command on it
     description: Prints a summary, then fails the host if it has an error finding.
@@ -72,10 +74,6 @@ argument_specs:
       opencl_verify_workloads: *workloads
       opencl_verify_video: *video
       opencl_verify_fail_on: *fail_on
-  begin:
-    short_description: Check the variables before any host is touched
-    description: It runs once, for all the hosts of the batch.
-    options: *options
   prove:
     short_description: Audit and prove, and leave the verdict to the playbook
     description: It prints the summary and fails no host, so that a report can be written before the entry point V(verdict).

@@ -1,7 +1,12 @@
 ---
-- name: Gather OpenCL facts, running a kernel on each device
-  gpuhost.opencl.opencl_step:
-    name: audit
+- name: Audit
+  ansible.builtin.import_tasks: facts.yml
+
+- name: Decide
+  gpuhost.opencl.opencl_outcome:
+    facts: "{{ __opencl_verify_facts }}"
+    changes: "{{ __opencl_verify_changes }}"
+  register: opencl_verify_result
 
 - name: Sum up
   ansible.builtin.import_tasks: summary.yml

@@ -7,11 +7,10 @@ from hypothesis import strategies as st
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.affected import Affected
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome import building, traits
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.fleet import Fleet
-from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.invocation import Invocation
+from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.invocation import PLAYBOOKS, Invocation
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.results import Changes, NamedProfile, Results
-from ansible_collections.gpuhost.opencl.plugins.plugin_utils.playbooks import FOLDER, PLAYBOOKS
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.render import summary
-from ansible_collections.gpuhost.opencl.plugins.plugin_utils.settings.policy import Policy
+from ansible_collections.gpuhost.opencl.plugins.plugin_utils.settings.host import Policy
 from lab import fleet
 
 
@@ -20,7 +19,7 @@ from lab import fleet
     st.sampled_from([None, "It broke."]),
     st.sampled_from([{}, {"job": fleet.BOUND}, {"job": fleet.FALLS_BACK}, {"job": {"msg": "It died."}}]),
     st.booleans(),
-    st.sampled_from([None, *PLAYBOOKS.values()]),
+    st.sampled_from([None, "audit", "provision", "prove", "benchmark", "undo"]),
     st.lists(st.sampled_from(["error", "warning", "drift"])),
 )
 def test_only_a_host_that_was_seen_to_be_whole_is_ok(pocl, stopped, proofs, seen, playbook, fail_on):
@@ -28,9 +27,9 @@ def test_only_a_host_that_was_seen_to_be_whole_is_ok(pocl, stopped, proofs, seen
     results = replace(found, stopped=stopped, facts=found.facts if seen else None)
     outcome = building.build("a", results, Policy(fail_on=fail_on), playbook)
     failed_proof = any(not each.get("passed") for each in proofs.values())
-    unproved = playbook is PLAYBOOKS["prove"] and not proofs
+    unproved = playbook == "prove" and not proofs
     assert (outcome.status == "ok") == (seen and not (pocl or stopped or failed_proof or unproved))
-    if stopped or failed_proof or unproved or (pocl and seen and playbook is not PLAYBOOKS["undo"]):
+    if stopped or failed_proof or unproved or (pocl and seen and playbook != "undo"):
         assert outcome.failures
 
 
@@ -45,8 +44,7 @@ def test_what_fails_a_host_is_chosen_and_its_status_is_not(fail_on, failures):
 
 def test_an_undo_fails_only_if_it_leaves_no_gpu():
     restored, bare = (
-        building.build("a", fleet.results(**t), Policy(), PLAYBOOKS["undo"])
-        for t in ({"pocl": True}, {"registered": False})
+        building.build("a", fleet.results(**t), Policy(), "undo") for t in ({"pocl": True}, {"registered": False})
     )
     assert (restored.status, restored.failures) == ("error", [])
     assert "no_gpu_device" in bare.failures
@@ -59,11 +57,9 @@ def test_a_profile_that_went_wrong_is_no_pass(has_budget, status):
 
 
 def test_proofs_outlive_a_fresh_audit_only_under_the_same_plan():
-    earlier, same = fleet.results(proofs={"job": fleet.FALLS_BACK}), fleet.results()
+    earlier, same = fleet.outcome(proofs={"job": fleet.FALLS_BACK}), fleet.results()
     other = Results(facts=replace(same.facts, plan=replace(same.facts.plan, requested=["mesa"])))
-    for results in (same, other):
-        results.keep_proofs_of(earlier)
-    assert [len(same.proofs), len(other.proofs)] == [1, 0]
+    assert [len(building.build("a", each, Policy(), earlier=earlier).proofs) for each in (same, other)] == [1, 0]
 
 
 def test_the_summary_prints_each_fix_once_and_a_failed_point_has_one():
@@ -97,7 +93,7 @@ def test_a_cause_has_its_symptoms_and_exactly_the_hosts_that_need_its_fix():
     ("invocation", "start"),
     [
         (Invocation("./run", ["/my hosts"]), "./run provision -i '/my hosts' --limit a,b -b"),
-        (Invocation("./run", [str(FOLDER / "localhost.ini")]), "./run provision -b"),
+        (Invocation("./run", [str(PLAYBOOKS / "localhost.ini")]), "./run provision -b"),
         (
             Invocation(None, ["/h"], ["--user=ops"]),
             "ansible-playbook gpuhost.opencl.provision -i /h --limit a,b --user=ops -b",

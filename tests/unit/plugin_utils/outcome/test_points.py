@@ -1,6 +1,5 @@
 import pytest
 
-from ansible_collections.gpuhost.opencl.plugins.plugin_utils.summary_filter import summarize
 from lab import fleet
 
 ICD = {"file": "/v/nvidia.icd", "variable": None, "entry": "n.so", "library": "/l/n.so", "vendor": "nvidia"}
@@ -47,22 +46,19 @@ def finding(code, subject):
     ],
 )
 def test_each_point_has_its_own_cause(facts, proof, not_passed):
-    summary = summarize({**FACTS, **facts}, [{**PROOF, **proof}])
-    (points,) = summary["points"]
+    outcome = fleet.decided({**FACTS, **facts}, [{**PROOF, **proof}])
+    (points,) = outcome.points
     assert len(points) == 1 + 5
     assert {point: result for point, result in points.items() if result != "pass"} == {"name": "job", **not_passed}
-    assert (summary["lines"][0] == "Status: ok") == (not not_passed)
+    assert (outcome.status == "ok") == (not not_passed)
 
 
 @pytest.mark.parametrize("selection", ["loose", "unknown"])
 def test_a_point_that_warns_fails_once_it_is_required(selection):
     proofs = [{**PROOF, "selection": selection}]
-    assert summarize(FACTS, proofs)["failures"] == []
-    assert summarize(FACTS, proofs, require="Strict-Selection, logs_device")["failures"] == ["strict_selection for job"]
-
-
-def test_a_misspelt_requirement_fails_the_host():
-    assert "not 'strict'" in summarize(FACTS, [PROOF], require=["strict"])["failures"][0]
+    assert fleet.decided(FACTS, proofs).failures == []
+    required = {"opencl_require": "Strict-Selection, logs_device"}
+    assert fleet.decided(FACTS, proofs, variables=required).failures == ["strict_selection for job"]
 
 
 def test_a_loose_decoder_is_not_told_to_ask_for_a_device_type():

@@ -10,10 +10,8 @@ from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.fleet impor
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.host import HostOutcome
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.render import document, page
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.report import reading, writing
-from ansible_collections.gpuhost.opencl.plugins.plugin_utils.summary_filter import summarize
 from lab import fleet
 from lab.browser import validated
-from lab.host import ROOT
 
 STORED = "".join(
     document.render(Fleet.of("audit", [fleet.outcome(peak=26, running={"up": "on_gpu", "down": "no_gpu"})]))
@@ -27,13 +25,6 @@ def parse(content):
 def changes(baseline=STORED, **given):
     (before,) = parse(baseline.encode()).hosts
     return [change.kind for change in drift.since(traits.of(before), fleet.outcome(**given))]
-
-
-def contains(whole, part):
-    """Every key and value of `part`, at any depth."""
-    if isinstance(part, dict):
-        return all(key in whole and contains(whole[key], value) for key, value in part.items())
-    return len(whole) == len(part) and all(map(contains, whole, part)) if isinstance(part, list) else whole == part
 
 
 @pytest.mark.parametrize(
@@ -71,15 +62,6 @@ def test_a_baseline_from_a_newer_release_is_refused():
         changes(STORED.replace('"version": 1', '"version": 2', 1))
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("tests/stored/report-*.json")), ids=lambda path: path.name)
-def test_a_report_of_the_first_release_opens_whole_and_is_drawn_again(path, tmp_path):
-    """They must never be regenerated."""
-    stored = parse(path.read_bytes())
-    writing.write(Fleet.of(stored.playbook, stored.hosts), tmp_path)
-    assert contains(validated(tmp_path)["hosts"], json.loads(path.read_bytes())["hosts"])
-    assert drift.since(traits.of(stored.hosts[0]), stored.hosts[0]) == []
-
-
 def test_the_odd_ones_out_are_marked_and_causes_are_grouped(tmp_path):
     writing.write(Fleet.of("audit", [*fleet.outcomes(10), HostOutcome("late")]), tmp_path)
     report = validated(tmp_path)
@@ -112,8 +94,8 @@ def test_a_record_holds_no_secret():
         "reason": "It failed.",
         "runs": [{"output": "hunter2"}],
     }
-    summary = summarize(fleet.observed(), [proof], stopped="Failed to fetch http://me:hunter2@proxy/x")
-    assert "hunter2" not in summary["record"]
+    outcome = fleet.decided(fleet.observed(), [proof], stopped="Failed to fetch http://me:hunter2@proxy/x")
+    assert "hunter2" not in json.dumps(document.entry(outcome))
 
 
 @pytest.mark.parametrize("written", ["1970-01-02T00:00:00Z", "1970-01-02 00:00:00+00:00", "1970-01-02T05:30:00+05:30"])

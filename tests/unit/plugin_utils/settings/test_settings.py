@@ -11,10 +11,8 @@ from ansible_collections.gpuhost.opencl.plugins.module_utils.errors import Refus
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model import codec
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.waiver import Waiver
 from ansible_collections.gpuhost.opencl.plugins.module_utils.settings import change
-from ansible_collections.gpuhost.opencl.plugins.plugin_utils.playbooks import PLAYBOOKS
-from ansible_collections.gpuhost.opencl.plugins.plugin_utils.settings import host
+from ansible_collections.gpuhost.opencl.plugins.plugin_utils.settings import declared, host
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.settings.variables import Variables
-from ansible_collections.gpuhost.opencl.plugins.plugin_utils.steps.changing import converge_settings
 from lab.host import ROOT
 
 ROLE_DEFAULTS = {
@@ -22,7 +20,7 @@ ROLE_DEFAULTS = {
     for path in ROOT.glob("roles/*/defaults/main.yml")
     for name, value in yaml.safe_load(path.read_text()).items()
 }
-SECTIONS = ("change", "verify", "proofs", "policy", "benchmark", "guard", "report")
+SECTIONS = ("converge", "verify", "commands", "policy", "restart", "benchmark", "guard", "report")
 
 
 def settings(text="", **variables):
@@ -32,24 +30,39 @@ def settings(text="", **variables):
 
 def everything(text="", **variables):
     found = settings(text, **variables)
-    return codec.dump({name: getattr(found, name) for name in SECTIONS})
+    return codec.dump({name: getattr(found, name)() for name in SECTIONS})
 
 
 def test_the_roles_defaults_are_those_of_the_settings():
     bare = host.Settings(Variables({}))
-    assert everything() == codec.dump({name: getattr(bare, name) for name in SECTIONS})
-    assert host.KNOWN - host.SHARED - set(ROLE_DEFAULTS) == {"opencl_proxy", "opencl_lock_timeout"}
-    assert set(ROLE_DEFAULTS) <= host.KNOWN
+    assert everything() == codec.dump({name: getattr(bare, name)() for name in SECTIONS})
+    assert declared.KNOWN - declared.SHARED - set(ROLE_DEFAULTS) == {"opencl_proxy", "opencl_lock_timeout"}
+    assert codec.dump(change.read(settings().converge())) == codec.dump(change.read({}))
+
+
+@pytest.mark.parametrize("name", [name for name, value in ROLE_DEFAULTS.items() if "{{" in str(value)])
+def test_a_default_that_is_a_template_follows_one_shared_variable(name):
+    assert declared.VARIABLES[name].follows in declared.SHARED
+
+
+@pytest.mark.parametrize("none", [False, "false", "No", []])
+def test_false_names_no_unit(none):
+    assert settings(opencl_restart=none).restart()["units"] == []
+
+
+@pytest.mark.parametrize("typed", ["container: detector", "Container:detector", ["container : detector"]])
+def test_a_workload_in_quotes_is_the_one_that_was_meant(typed):
+    assert everything(opencl_workloads=typed) == everything("opencl_workloads: [container: detector]")
 
 
 @pytest.mark.parametrize("empty", [None, "", " \r\n"])
 def test_an_empty_variable_is_one_that_is_not_set(empty):
-    assert everything(**dict.fromkeys(host.KNOWN - {"opencl_report_dir"}, empty)) == everything()
+    assert everything(**dict.fromkeys(declared.KNOWN - {"opencl_report_dir"}, empty)) == everything()
     assert everything(opencl_expect={"model": empty, "gpus": empty}) == everything()
 
 
 def test_only_an_empty_string_switches_the_report_off():
-    assert [settings(opencl_report_dir=value).report.dir for value in (None, "")] == ["opencl-report", ""]
+    assert [settings(opencl_report_dir=value).report()["dir"] for value in (None, "")] == ["opencl-report", ""]
 
 
 @given(
@@ -58,7 +71,7 @@ def test_only_an_empty_string_switches_the_report_off():
 def test_the_audit_and_the_purge_agree_on_what_is_true(yes, no):
     for value, meaning in ((yes, True), (no, False)):
         found = settings(opencl_verify=value)
-        assert (found.verify.enabled, found.change.purge_require_device) == (meaning, meaning)
+        assert (found.verify()["enabled"], found.converge()["opencl_purge_require_device"]) == (meaning, meaning)
 
 
 @given(st.sampled_from([535, "535", " 535\r\n"]), st.sampled_from([str.upper, str.title, " {} ".format]))
@@ -96,6 +109,8 @@ def test_letter_case_spaces_and_a_string_for_a_list_change_nothing(branch, spell
     ("name", "meant"),
     [
         ("opencl_command", "opencl_commands"),
+        ("opencl_expected", "opencl_expect"),
+        ("opencl_expectations", "opencl_expect"),
         ("opencl_expects", "opencl_expect"),
         ("opencl_verify_comands", "opencl_verify_commands"),
         ("opencl_report_baselin", "opencl_report_baseline"),
@@ -112,10 +127,10 @@ def test_a_misspelt_name_is_refused_unless_the_right_one_is_set_too(name, meant)
     assert list(settings(**{name: "x", meant: "y"}).warnings()) == []
 
 
-@given(st.sampled_from(sorted(host.KNOWN)), st.integers(7, 40))
+@given(st.sampled_from(sorted(declared.KNOWN)), st.integers(7, 40))
 def test_any_name_with_a_letter_lost_is_noticed(name, position):
     slip = name[:position] + name[position + 1 :]
-    if slip not in host.KNOWN:
+    if slip not in declared.KNOWN:
         with pytest.raises(Refusal, match="Did you mean"):
             settings(**{slip: "x"})
 
@@ -127,7 +142,7 @@ def test_any_name_with_a_letter_lost_is_noticed(name, position):
         ("opencl_reports", {"changed": False}, None),
         ("opencl_version", "3.0", None),
         ("opencl_benchmark_results", [], "gpuhost.opencl ignores opencl_benchmark_results."),
-        ("opencl_runtime_result", "x", "gpuhost.opencl ignores opencl_runtime_result."),
+        ("opencl_runtime_notes", "x", "gpuhost.opencl ignores opencl_runtime_notes."),
         ("opencl_nvidia_branch", 535, "Did you mean opencl_runtime_nvidia_branch?"),
     ],
 )
@@ -155,13 +170,16 @@ def test_a_number_that_cannot_have_lost_one_is_taken():
     found = settings(
         "opencl_expect: {min_driver_version: 570.86, min_opencl_version: 3.0}\nopencl_runtime_nvidia_cuda: 12.2"
     )
-    assert (found.policy.expect.min_driver_version, found.policy.expect.min_opencl_version) == ("570.86", "3.0")
-    assert found.change.runtime_nvidia_cuda == "12.2"
+    expected = found["opencl_verify_expect"]
+    assert (expected["min_driver_version"], expected["min_opencl_version"]) == ("570.86", "3.0")
+    assert found["opencl_runtime_nvidia_cuda"] == "12.2"
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("opencl_restart: true", "opencl_restart must be a list of names"),
+        *((f"opencl_commands: [{{name: a, cmd: b, env: {{X: {x}}}}}]", "quote it") for x in ("0755", "off", "1.10")),
         ("opencl_verify: maybe", "opencl_verify must be true or false"),
         ("opencl_vendors: nvida", "In opencl_vendors: Unknown vendor 'nvida' (did you mean nvidia?)"),
         ("opencl_verify_timeout: 0", "opencl_verify_timeout must be more than 0"),
@@ -212,7 +230,7 @@ def test_a_refusal_does_not_quote_what_may_hold_a_secret(text):
 
 
 @given(
-    st.sampled_from(sorted(host.KNOWN)),
+    st.sampled_from(sorted(declared.KNOWN)),
     st.recursive(
         st.none() | st.booleans() | st.integers() | st.floats() | st.text(),
         lambda inner: (
@@ -233,15 +251,15 @@ def test_any_value_is_read_or_refused(name, value):
 )
 def test_a_date_as_yaml_or_a_person_writes_it(day):
     found = settings(opencl_waivers=[{"code": "cpu_first", "reason": "x", "expires": day}])
-    assert found.policy.waivers == [Waiver("cpu_first", "x", "*", "2027-03-01")]
+    assert found["opencl_verify_waivers"] == [Waiver("cpu_first", "x", "*", "2027-03-01")]
 
 
 def test_what_is_installed_is_kept_and_verified():
     found = settings(opencl_vendors="mesa", opencl_runtime_vendors="mesa,pocl")
-    assert [found.vendors.install, found.change.purge_vendors, found.verify.vendors] == [["mesa", "pocl"]] * 3
-    assert settings().verify.vendors == ["auto"]
+    assert [role()["vendors"] for role in (found.runtime, found.purge, found.verify)] == [["mesa", "pocl"]] * 3
+    assert settings().verify()["vendors"] == ["auto"]
     with pytest.raises(Refusal, match="pocl is to be installed, and opencl_purge_vendors"):
-        settings(opencl_vendors="mesa,pocl", opencl_purge_vendors="mesa").check(["change"])
+        settings(opencl_vendors="mesa,pocl", opencl_purge_vendors="mesa").provision()
 
 
 def test_the_module_reads_back_what_the_controller_sends():
@@ -251,19 +269,6 @@ def test_the_module_reads_back_what_the_controller_sends():
         opencl_runtime_nvidia_version="550.120",
         opencl_runtime_repositories={"NVIDIA": {"URL": "http://m", "fingerprint": "0xab cd", "suite": None}},
     )
-    assert found.change.runtime_repositories == {"nvidia": {"url": "http://m", "fingerprint": "ABCD"}}
-    assert codec.dump(change.read(converge_settings(found))) == codec.dump(found.change)
-
-
-@pytest.mark.parametrize(
-    ("run", "skipped", "parts"),
-    [
-        (["all"], [], "loader runtime purge restart verify"),
-        (["verify", "loader"], [], "loader verify"),
-        (["all"], ["purge"], "loader runtime restart verify"),
-        (["gpu"], [], "loader runtime purge restart verify"),
-        (["web"], [], ""),
-    ],
-)
-def test_tags_choose_the_parts(run, skipped, parts):
-    assert PLAYBOOKS["provision"].chosen(["always", "gpu"], run, skipped).parts == parts.split()
+    assert found["opencl_runtime_repositories"] == {"nvidia": {"url": "http://m", "fingerprint": "ABCD"}}
+    sent = codec.dump(found.converge())
+    assert {f"opencl_{name}": value for name, value in codec.dump(change.read(sent)).items()} == sent

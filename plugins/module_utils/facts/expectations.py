@@ -6,11 +6,11 @@ from dataclasses import replace
 from datetime import date
 from typing import Iterator, Sequence
 
-from ...module_utils.model import versions
-from ...module_utils.model.facts import DeviceFacts, Facts
-from ...module_utils.model.finding import ERROR, INFO, WARNING, Finding, status, worst_first
-from ...module_utils.model.waiver import Waiver, waive
-from ..settings.policy import EXPECTATION_UNMET, WAIVER_EXPIRED, WAIVER_UNUSED, Expectations, Policy
+from ..model import versions
+from ..model.facts import DeviceFacts, Facts
+from ..model.finding import ERROR, INFO, WARNING, Finding, status, worst_first
+from ..model.waiver import Waiver, waive
+from .policy import EXPECTATION_UNMET, WAIVER_EXPIRED, WAIVER_UNUSED, Expectations
 
 
 def _at_least(found: str, wanted: str) -> bool:
@@ -54,7 +54,7 @@ def _video_shortfalls(facts: Facts, expected: Expectations) -> Iterator[tuple[st
 
 
 def _unmet(facts: Facts, expected: Expectations) -> Iterator[Finding]:
-    evidence = [f"opencl_expect has {key}: {wanted}" for key, wanted in vars(expected).items() if wanted or wanted == 0]
+    evidence = [f"opencl_expect has {key}: {wanted}" for key, wanted in expected.given.items()]
     fix = "Bring the host in line, or change opencl_expect for its group."
     for key, message in _shortfalls(facts, expected):
         yield Finding(key, message, evidence, fix, ERROR, EXPECTATION_UNMET)
@@ -77,8 +77,8 @@ def _idle_waivers(findings: Sequence[Finding], waivers: Sequence[Waiver], today:
             yield Finding(name, f"The waiver of {name} matches nothing here.", evidence, fix, INFO, WAIVER_UNUSED)
 
 
-def apply(facts: Facts, policy: Policy, today: date) -> Facts:
+def apply(facts: Facts, expected: Expectations, waivers: Sequence[Waiver], today: date) -> Facts:
     """The facts with unmet expectations as findings, each finding's `waived` set, and the status to match."""
-    found = waive([*facts.findings, *_unmet(facts, policy.expect)], policy.waivers, today)
-    findings = worst_first([*found, *_idle_waivers(found, policy.waivers, today)])
+    found = waive([*facts.findings, *_unmet(facts, expected)], waivers, today)
+    findings = worst_first([*found, *_idle_waivers(found, waivers, today)])
     return replace(facts, findings=findings, status=status(findings, facts.unchecked))

@@ -1,4 +1,4 @@
-"""What the operator expects of a host, which findings they have accepted, and what fails a run."""
+"""What the operator expects of a host, and which findings they have accepted."""
 
 from __future__ import annotations
 
@@ -6,19 +6,15 @@ import datetime
 from dataclasses import dataclass
 from typing import Sequence
 
-from ...module_utils.errors import Refusal
-from ...module_utils.judge.rulebook import RULES
-from ...module_utils.model.waiver import Waiver
-from ...module_utils.settings import kinds, video
-from ...module_utils.settings.change import highest_driver_minor
-from ...module_utils.settings.section import Section
-from ...module_utils.settings.spelling import suggestion
+from ..errors import Refusal
+from ..judge.rulebook import RULES
+from ..model.waiver import Waiver
+from ..settings import kinds, video
+from ..settings.spelling import suggestion
 
 EXPECTATION_UNMET, WAIVER_EXPIRED, WAIVER_UNUSED = "expectation_unmet", "waiver_expired", "waiver_unused"
 WAIVABLE = (*(rule.code for rules in RULES.values() for rule in rules), EXPECTATION_UNMET)
 CODES = (*WAIVABLE, WAIVER_EXPIRED, WAIVER_UNUSED)
-ADVISORY_POINTS = ("logs_device", "strict_selection")
-"""These warn, unless they are required."""
 
 
 @dataclass(frozen=True)
@@ -32,24 +28,20 @@ class Expectations:
     encode: Sequence[str] = ()
 
     @property
+    def given(self) -> dict[str, object]:
+        return {key: wanted for key, wanted in vars(self).items() if wanted or wanted == 0}
+
+    @property
     def formats(self) -> dict[str, Sequence[str]]:
         """By video stage, for those that are expected."""
         return {stage: names for stage, names in (("decode", self.decode), ("encode", self.encode)) if names}
 
 
-@dataclass(frozen=True)
-class Policy:
-    expect: Expectations = Expectations()
-    waivers: Sequence[Waiver] = ()
-    require: Sequence[str] = ()
-    fail_on: Sequence[str] = ("error",)
-
-
-def _expectations(name: str, value: object) -> Expectations:
+def read_expectations(name: str, value: object) -> Expectations:
     readers = {
         "gpus": kinds.count,
         "model": kinds.exact_text,
-        "min_driver_version": kinds.version(r"\D*\d.*", 'a version such as "570.86"', highest_driver_minor),
+        "min_driver_version": kinds.version(r"\D*\d.*", 'a version such as "570.86"', kinds.highest_driver_minor),
         "min_opencl_version": kinds.version(r"\D*\d.*", 'a version such as "3.0"', lambda _major: 9),
         "extensions": kinds.word_list,
         **dict.fromkeys(("decode", "encode"), lambda where, given: video.formats(given, where)),
@@ -87,16 +79,3 @@ def read_waivers(name: str, value: object) -> list[Waiver]:
                 raise Refusal(f"The {where} needs a {key}.")
         waivers.append(Waiver(**given))
     return waivers
-
-
-SECTION = Section(
-    Policy,
-    "opencl_verify_",
-    {
-        "expect": _expectations,
-        "waivers": read_waivers,
-        "require": kinds.choices(*ADVISORY_POINTS),
-        "fail_on": kinds.choices("error", "warning", "drift"),
-    },
-    shared={name: f"opencl_{name}" for name in ("expect", "waivers", "require", "fail_on")},
-)
