@@ -6,21 +6,9 @@
  */
 #include "cuda.h"
 
-enum { PER_THREAD_FLAG = 2, PER_THREAD_STREAM = 2, FIRST_VERSION_OF_V2 = 3020 };
-enum { PCI_BUS = 33, PCI_DEVICE = 34, PCI_DOMAIN = 50 };
+enum { PER_THREAD_FLAG = 2, FIRST_VERSION_OF_V2 = 3020 };
 
-struct questions driver;
-static uintptr_t questioned;
-static _Atomic unsigned device_rows[DEVICES];
-
-#define EACH_WORD(X) X(0), X(1), X(2), X(3), X(4), X(5), X(6), X(7), X(8), X(9), X(10)
-#define PARAMETER(n) word word_##n
 #define ARGUMENT(n) word_##n
-#define PASSED_ON(n) call->words[n]
-
-int forward(const struct call *call) {
-    return ((int (*)(EACH_WORD(PARAMETER)))call->binding->real)(EACH_WORD(PASSED_ON));
-}
 
 /* clang-format off */
 #define SIXTEEN(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7) \
@@ -107,44 +95,13 @@ static void *hooked(const char *name, bool is_v2, struct binding binding) {
 }
 
 void *wrap_cuda(uintptr_t library, const char *name, void *address) {
-    if (questioned != library) {
-#define FIND_QUESTION(name, ...) driver.name = exported(library, #name);
-        EACH_QUESTION(FIND_QUESTION)
-        questioned = library;
-    }
+    question(library);
     record->cuda.hooked++;
     return hooked(name, strstr(name, "_v2"), (struct binding){library, address, NULL, strstr(name, "_pt"), false});
 }
 
 void cuda_closed(uintptr_t library) {
-    if (questioned == library) questioned = 0;
+    stop_questioning(library);
     for (struct binding *each = bindings; each < bindings + LENGTH(bindings); each++)
         if (each->library == library) each->library = 0;
-}
-
-static unsigned describe(int device) {
-    struct device_identity is = {.api = CUDA, .type = CL_DEVICE_TYPE_GPU, .platform = "CUDA"};
-    int place[4] = {0};
-    (void)TELLS(cuDeviceGetName, is.name, sizeof is.name - 1, device);
-    if (TELLS(cuDeviceGetAttribute, &place[0], PCI_DOMAIN, device) &&
-        TELLS(cuDeviceGetAttribute, &place[1], PCI_BUS, device) &&
-        TELLS(cuDeviceGetAttribute, &place[2], PCI_DEVICE, device))
-        memcpy(is.bus_info, place, sizeof is.bus_info);
-    const char *path = questioned ? path_of(questioned) : "";
-    memcpy(is.library, path, strnlen(path, sizeof is.library - 1));
-    return identified_device(&is);
-}
-
-unsigned cuda_device(void) {
-    int device = 0;
-    (void)TELLS(cuCtxGetDevice, &device);
-    _Atomic unsigned *row = &device_rows[(unsigned)device % DEVICES];
-    return *row ? *row : (*row = describe(device));
-}
-
-/* The old default stream cannot be captured. */
-bool is_captured(const struct call *call, word stream) {
-    int status = 0;
-    if (!stream && call->binding->per_thread) stream = PER_THREAD_STREAM;
-    return stream && TELLS(cuStreamIsCapturing, stream, &status) && status;
 }

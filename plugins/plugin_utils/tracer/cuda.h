@@ -1,4 +1,4 @@
-/* The part of CUDA's driver API that the tracer needs, and what cuda.c, cuda_kernels.c and cuda_copies.c share. */
+/* The part of CUDA's driver API that the tracer needs, and what the files that follow CUDA share. */
 #pragma once
 #include "tracer.h"
 
@@ -7,6 +7,8 @@ enum { CUDA_SUCCESS = 0, CUDA_NO_DEVICE = 100, CUDA_NO_BINARY_FOR_GPU = 209 };
 /* CUDA's functions take only integers and pointers, each in a word of its own, and ignore any words beyond theirs. */
 typedef uintptr_t word;
 enum { CUDA_WORDS = 11 };
+#define EACH_WORD(X) X(0), X(1), X(2), X(3), X(4), X(5), X(6), X(7), X(8), X(9), X(10)
+#define PARAMETER(n) word word_##n
 
 /* One of the driver's functions, as a program came by it. */
 struct binding {
@@ -51,6 +53,8 @@ extern const struct cuda_hook cuda_kernel_hooks[], cuda_copy_hooks[];
 extern struct questions {
     EACH_QUESTION(DECLARE_QUESTION)
 } driver;
+void question(uintptr_t library);
+void stop_questioning(uintptr_t library);
 #define TELLS(name, ...) (driver.name && driver.name(__VA_ARGS__) == CUDA_SUCCESS)
 
 /* The row of the calling thread's device. */

@@ -15,14 +15,6 @@ static cl_int answer(const void *value, size_t size, size_t room, void *out, siz
 }
 #define ANSWER(value) answer(&(value), sizeof(value), room, out, size_out)
 
-/* Whether any device can have this type, which is changed to what the runtime must be asked for. */
-bool decoy_matches(cl_bits *type) {
-    if (!wanted(DECOY)) return true;
-    bool matches = *type & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_DEFAULT);
-    *type = *type & CL_DEVICE_TYPE_CPU ? CL_DEVICE_TYPE_ALL : CL_DEVICE_TYPE_DEFAULT;
-    return matches;
-}
-
 cl_int decoy_platform_info(struct runtime *runtime, cl_object platform, QUERY) {
     if (what == CL_PLATFORM_NAME || what == CL_PLATFORM_VENDOR) return ANSWER(NAME);
     return ORIGINAL(runtime, clGetPlatformInfo)(platform, what, room, out, size_out);

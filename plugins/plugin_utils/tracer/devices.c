@@ -58,6 +58,14 @@ unsigned context_device(cl_object context) {
     return ASK(clGetContextInfo, context, CL_CONTEXT_DEVICES, members) && members[0] ? device_row(members[0]) : NO_ROW;
 }
 
+/* Whether any device can have this type. Under decoy.c, it becomes what the runtime must be asked for. */
+static bool decoy_matches(cl_bits *type) {
+    if (!wanted(DECOY)) return true;
+    bool matches = *type & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_DEFAULT);
+    *type = *type & CL_DEVICE_TYPE_CPU ? CL_DEVICE_TYPE_ALL : CL_DEVICE_TYPE_DEFAULT;
+    return matches;
+}
+
 cl_int list_devices(struct runtime *runtime, cl_object platform, cl_bits type, cl_uint room, cl_object *out,
                     cl_uint *count) {
     clGetDeviceIDs_fn *list = ORIGINAL(runtime, clGetDeviceIDs);

@@ -9,8 +9,6 @@
     X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15) \
     X(16) X(17) X(18) X(19) X(20) X(21) X(22) X(23) X(24) X(25) X(26) X(27) X(28) X(29) X(30) X(31)
 /* clang-format on */
-static struct runtime runtimes[32];
-static _Atomic unsigned runtime_count;
 
 static void *lookup(struct runtime *, const char *name);
 static cl_int list_platforms(struct runtime *, cl_uint room, cl_object *out, cl_uint *count);
@@ -69,40 +67,6 @@ static const struct hook *hook_for(const struct runtime *runtime, unsigned slot)
         for (const struct hook *hook = sets[set].hooks; sets[set].on && hook->name; hook++)
             if (hook->slot == slot) return hook;
     return NULL;
-}
-
-static bool is_hooked(void **table) { return table[kernel_hooks[0].slot] == kernel_hooks[0].function; }
-
-void expect_hooked(cl_object object) {
-    if (object && !is_hooked(object->table)) blind(RUNTIME_NOT_HOOKED);
-}
-
-/* Newest first: a runtime that was unloaded may have had its table at the same address. */
-struct runtime *runtime_of(cl_object object) {
-    for (unsigned index = runtime_count; index--;)
-        if (runtimes[index].table == object->table) return &runtimes[index];
-    /* A copy of a hooked table is known by a function that is never hooked. */
-    for (unsigned index = is_hooked(object->table) ? runtime_count : 0; index--;)
-        if (runtimes[index].original[clGetContextInfo_slot] == object->table[clGetContextInfo_slot])
-            return &runtimes[index];
-    return NULL;
-}
-
-void **original_table(cl_object object) {
-    struct runtime *runtime = runtime_of(object);
-    return runtime ? runtime->original : object->table;
-}
-
-static struct runtime *add_runtime(uintptr_t library, const char *path) {
-    if (runtime_count == LENGTH(runtimes)) {
-        blind(RUNTIME_NOT_HOOKED);
-        return NULL;
-    }
-    struct runtime *runtime = &runtimes[runtime_count];
-    runtime->library = library;
-    memcpy(runtime->path, path, strnlen(path, sizeof runtime->path - 1));
-    runtime_count++;
-    return runtime;
 }
 
 static unsigned slots_of(cl_object platform) {
@@ -210,19 +174,10 @@ static cl_object create_context(struct runtime *runtime, const void *properties,
 void *wrap_entry_point(uintptr_t library, const char *path, const char *name, void *address) {
     bool is_lookup = !strcmp(name, "clGetExtensionFunctionAddress");
     if (!is_lookup && strncmp(name, "clIcd", strlen("clIcd"))) return address;
-    struct runtime *runtime = NULL;
-    lock();
-    for (unsigned index = 0; index < runtime_count; index++)
-        if (runtimes[index].library == library) runtime = &runtimes[index];
-    if (!runtime) runtime = add_runtime(library, path);
-    unlock();
+    launch_hook = kernel_hooks[0].function;
+    struct runtime *runtime = runtime_in(library, path);
     if (!runtime) return address;
     if (!is_lookup) return wrap(runtime, name, address);
     runtime->lookup = address;
     return own(runtime)->lookup;
-}
-
-void library_closed(uintptr_t library) {
-    for (unsigned index = 0; index < runtime_count; index++)
-        if (runtimes[index].library == library) runtimes[index].library = 0;
 }

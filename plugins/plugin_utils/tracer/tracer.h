@@ -7,6 +7,8 @@
  *
  * It lives in a foreign process, beside a C library that is not its own. So it allocates nothing, has no thread-local
  * data, writes to no stream, and never holds its lock while it calls a runtime.
+ *
+ * No two files need each other, even by way of others, and a test holds that.
  */
 #pragma once
 #define _GNU_SOURCE
@@ -49,7 +51,7 @@ const char *path_of(uintptr_t library);
 void note_loaded(const char *path);
 void *exported(uintptr_t library, const char *name);
 
-/* runtimes.c: getting between the loader and the runtimes. */
+/* tables.c: each runtime, and its own functions. */
 
 struct runtime {
     uintptr_t library; /* The dynamic linker's name for it, while it is loaded. */
@@ -62,16 +64,13 @@ struct runtime {
     void *sharing[3];
 };
 
-struct hook {
-    const char *name;
-    unsigned slot;
-    void *function;
-};
-/* The conditional makes the compiler check the hook's type. */
-#define HOOK(name, function) {#name, name##_slot, 1 ? function : (name##_fn *)0}
-extern const struct hook device_hooks[], decoy_hooks[], kernel_hooks[], transfer_hooks[], memory_hooks[], svm_hooks[];
+enum { RUNTIMES = 32 };
+extern struct runtime runtimes[RUNTIMES];
+extern void *_Atomic launch_hook; /* A hooked table is known by it. */
 
-void *wrap_entry_point(uintptr_t library, const char *path, const char *name, void *address);
+struct runtime *add_runtime(uintptr_t library, const char *path); /* With the lock held. */
+struct runtime *runtime_in(uintptr_t library, const char *path);
+bool is_hooked(void **table);
 void library_closed(uintptr_t library);
 struct runtime *runtime_of(cl_object object);
 void **original_table(cl_object object);
@@ -82,6 +81,24 @@ void expect_hooked(cl_object object);
 #define CALL(name, object, ...) ((name##_fn *)original_table(object)[name##_slot])(object, ##__VA_ARGS__)
 #define ASK(name, object, what, answer) (CALL(name, object, what, sizeof(answer), &(answer), NULL) == CL_SUCCESS)
 
+/* runtimes.c: getting between the loader and the runtimes, with the hooks of the files below. */
+
+struct hook {
+    const char *name;
+    unsigned slot;
+    void *function;
+};
+/* The conditional makes the compiler check the hook's type. */
+#define HOOK(name, function) {#name, name##_slot, 1 ? function : (name##_fn *)0}
+extern const struct hook device_hooks[], decoy_hooks[], kernel_hooks[], transfer_hooks[], memory_hooks[], svm_hooks[];
+
+void *wrap_entry_point(uintptr_t library, const char *path, const char *name, void *address);
+
+/* device_times.c: how long each command took on the device. */
+
+void await_device_time(cl_object event, bool is_ours, struct device_time *total, struct span *span);
+void collect_device_times(void);
+
 /* devices.c and decoy.c: which devices were asked for, and which were chosen. */
 
 unsigned identified_device(const struct device_identity *is);
@@ -91,7 +108,6 @@ unsigned context_device(cl_object context);
 cl_int list_devices(struct runtime *, cl_object platform, cl_bits type, cl_uint room, cl_object *out, cl_uint *count);
 cl_object context_of_type(struct runtime *, const void *properties, cl_bits type, void *notify, void *data, cl_int *);
 cl_int decoy_platform_info(struct runtime *, cl_object platform, QUERY);
-bool decoy_matches(cl_bits *type);
 
 /* kernels.c: the row of a kernel, in any API. */
 
@@ -131,7 +147,6 @@ struct command {
 /* Returns what to pass on as `event`. */
 cl_object *begin(struct command *command, cl_object *event);
 cl_int end(struct command *command, cl_int status);
-void collect_device_times(void);
 
 /* boundaries.c: what happens between two kernels. */
 

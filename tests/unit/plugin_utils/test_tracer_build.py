@@ -1,3 +1,4 @@
+import graphlib
 import importlib.metadata
 import re
 import subprocess
@@ -67,3 +68,16 @@ def test_a_target_refuses_a_library_for_another_processor(library):
     assert received(tracer_library=pack(content)) == Tracer(content)
     assert "built for 64-bit s390" in received(tracer_library=pack(content[:18] + b"\x16" + content[19:])).problem
     assert "built for another system" in received(tracer_library=pack(b"\xcf\xfa\xed\xfe")).problem
+
+
+def test_no_two_of_its_files_need_each_other(tmp_path):
+    subprocess.run(["cc", "-c", *tracer_build.SOURCES.glob("*.c")], cwd=tmp_path, check=True)
+    listed = subprocess.check_output(["nm", "--extern-only", "--portability", "-A", *tmp_path.glob("*.o")], text=True)
+    symbols = re.findall(r"(\w+)\.o: (\w+) (\w)", listed)
+    homes = {name: file for file, name, kind in symbols if kind != "U"}
+    order = graphlib.TopologicalSorter()
+    for file, name, kind in symbols:
+        if kind == "U" and name in homes:
+            order.add(file, homes[name])
+    first, *_others, last = order.static_order()
+    assert (first, last) == ("record", "audit")
