@@ -61,8 +61,8 @@ def test_there_is_one_reader(reader, pattern):
 
 def test_the_probes_start_before_the_rules_and_the_packages_are_compiled():
     script = (
-        "import sys; import ansible_collections.gpuhost.opencl.plugins.module_utils.facts.gathering;"
-        "print(*(name.partition('module_utils.')[2] for name in sys.modules))"
+        "import sys; import ansible_collections.gpuhost.opencl.plugins.modules.opencl_facts;"
+        "print(*(name.partition('plugins.module_utils.')[2] for name in sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=ROOT / ".dev", capture_output=True, text=True, check=True)
     loaded = set(done.stdout.split())

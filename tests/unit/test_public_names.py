@@ -4,7 +4,7 @@ import re
 import runpy
 
 from ansible_collections.gpuhost.opencl.plugins.module_utils.binding.options import ENTRY_OPTIONS
-from ansible_collections.gpuhost.opencl.plugins.module_utils.facts.policy import CODES
+from ansible_collections.gpuhost.opencl.plugins.module_utils.facts.policy import WAIVER_EXPIRED, WAIVER_UNUSED, waivable
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.proof import VERDICTS
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.settings.declared import RESULTS, SHARED
 from lab import fleet, interface
@@ -45,7 +45,7 @@ def public_names():
         f"metric {name}" for name in re.findall(r'"(opencl_(?:report|host|guard|workload)_\w+)"[,:]\s+"?[A-Z1]', texts)
     )
     yield from keys("fact opencl", fleet.observed(pocl=True))
-    yield from (f"finding {code}" for code in CODES)
+    yield from (f"finding {code}" for code in (*waivable(), WAIVER_EXPIRED, WAIVER_UNUSED))
     yield from (f"verdict {verdict}" for verdict in VERDICTS)
     yield from (f"playbook {path.stem}" for path in ROOT.glob("playbooks/*.yml"))
     run = runpy.run_path(str(ROOT / "run"))

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from dataclasses import replace
 from datetime import date
-from typing import Iterator, Sequence
+from typing import TYPE_CHECKING, Iterator, Sequence
 
 from ..model import versions
-from ..model.facts import DeviceFacts, Facts
 from ..model.finding import ERROR, INFO, WARNING, Finding, status, worst_first
 from ..model.waiver import Waiver, waive
 from .policy import EXPECTATION_UNMET, WAIVER_EXPIRED, WAIVER_UNUSED, Expectations
+
+if TYPE_CHECKING:
+    from ..model.facts import DeviceFacts, Facts
 
 
 def _at_least(found: str, wanted: str) -> bool:

@@ -7,14 +7,11 @@ from dataclasses import dataclass
 from typing import Sequence
 
 from ..errors import Refusal
-from ..judge.rulebook import RULES
 from ..model.waiver import Waiver
 from ..settings import kinds, video
 from ..settings.spelling import suggestion
 
 EXPECTATION_UNMET, WAIVER_EXPIRED, WAIVER_UNUSED = "expectation_unmet", "waiver_expired", "waiver_unused"
-WAIVABLE = (*(rule.code for rules in RULES.values() for rule in rules), EXPECTATION_UNMET)
-CODES = (*WAIVABLE, WAIVER_EXPIRED, WAIVER_UNUSED)
 
 
 @dataclass(frozen=True)
@@ -49,10 +46,16 @@ def read_expectations(name: str, value: object) -> Expectations:
     return Expectations(**kinds.record(name, value, readers))
 
 
+def waivable() -> list[str]:
+    from ..judge.rulebook import RULES  # Without waivers, the probes need not wait for it: see view.py.
+
+    return [*(rule.code for rules in RULES.values() for rule in rules), EXPECTATION_UNMET]
+
+
 def _code(name: str, value: object) -> str:
     code = kinds.text(name, value).lower().replace("-", "_")
-    if code not in WAIVABLE:
-        raise Refusal(f"The {name} is the unknown code {code!r}. {suggestion(code, WAIVABLE)}")
+    if code not in waivable():
+        raise Refusal(f"The {name} is the unknown code {code!r}. {suggestion(code, waivable())}")
     return code
 
 
