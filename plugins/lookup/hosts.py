@@ -37,7 +37,7 @@ from ansible.errors import AnsibleLookupError
 from ansible.inventory.manager import InventoryManager, split_host_pattern
 from ansible.plugins.lookup import LookupBase
 
-from ansible_collections.gpuhost.opencl.plugins.module_utils.settings import spelling
+from ansible_collections.gpuhost.opencl.plugins.module_utils.parsers import spelling
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.invocation import started_directly
 
 

@@ -116,7 +116,7 @@ from dataclasses import asdict
 from ansible_collections.gpuhost.opencl.plugins.module_utils.change import converge, services
 from ansible_collections.gpuhost.opencl.plugins.module_utils.errors import Refusal
 from ansible_collections.gpuhost.opencl.plugins.module_utils.module import DiscreetModule
-from ansible_collections.gpuhost.opencl.plugins.module_utils.settings import change, workloads
+from ansible_collections.gpuhost.opencl.plugins.module_utils.parsers import change, workloads
 from ansible_collections.gpuhost.opencl.plugins.module_utils.text import plain
 
 ARGUMENTS = {

@@ -19,7 +19,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 
-from ansible_collections.gpuhost.opencl.plugins.module_utils.settings import change
+from ansible_collections.gpuhost.opencl.plugins.module_utils.parsers import change
 from lab import images
 
 ROOT = Path(__file__).resolve().parents[2]

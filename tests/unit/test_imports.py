@@ -16,7 +16,7 @@ LAYERS = [
     {"system"},
     {"child", "vendors"},
     {"apis"},
-    {"probe", "packages", "settings", "subject"},
+    {"probe", "packages", "parsers", "subject"},
     {"observe", "judge"},
     {"facts", "change", "trace", "benchmark", "rehearsal"},
     {"binding", "guard"},

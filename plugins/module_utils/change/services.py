@@ -9,7 +9,7 @@ from typing import Iterator, Sequence
 from ..errors import Refusal
 from ..model.workload import BY_GUARD, UNIT, Declaration, Workload
 from ..observe import workloads
-from ..settings import workloads as declarations
+from ..parsers import workloads as declarations
 from ..subject import finding
 from ..system import commands, systemd
 from ..text import words

@@ -9,8 +9,8 @@ from ..child import jobs
 from ..errors import Refusal
 from ..model.workload import BY_OBSERVER, CONTAINER, PROCESS, UNIT, Declaration
 from ..observe import probing
-from ..settings import video as video_settings
-from ..settings import workloads as declarations
+from ..parsers import video as video_options
+from ..parsers import workloads as declarations
 from ..subject import finding
 from ..subject.subject import Subject
 from ..system import systemd
@@ -41,7 +41,7 @@ def gather(
     if timeout <= 0:
         raise Refusal(f"timeout must be more than 0 seconds, not {timeout:g}.")
     plain = View(planning.parse(vendors), timeout)
-    expected = video_settings.stages(video, "video")
+    expected = video_options.stages(video, "video")
     asked = expected if expected or discover else None
     view = replace(plain, subject=_subject(user, pid, unit), pid=pid, programs=programs, video=asked)
     batch = jobs.Batch([view.job()] if discover and container is None else [])

@@ -8,8 +8,8 @@ from typing import Sequence
 
 from ..errors import Refusal
 from ..model.waiver import Waiver
-from ..settings import kinds, video
-from ..settings.spelling import suggestion
+from ..parsers import kinds, video
+from ..parsers.spelling import suggestion
 
 EXPECTATION_UNMET, WAIVER_EXPIRED, WAIVER_UNUSED = "expectation_unmet", "waiver_expired", "waiver_unused"
 

@@ -15,7 +15,7 @@ from ..child.channel import Channel
 from ..child.identity import Account
 from ..errors import Refusal
 from ..model.config_file import MANAGED
-from ..settings import workloads
+from ..parsers import workloads
 from ..subject.service import Service
 from ..system import systemd
 from ..text import words

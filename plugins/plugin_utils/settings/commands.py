@@ -7,7 +7,7 @@ from typing import Any, Mapping
 
 from ...module_utils.binding import options
 from ...module_utils.errors import Refusal
-from ...module_utils.settings import kinds
+from ...module_utils.parsers import kinds
 
 _WORDINGS = {"bool": "true or false", "int": "a whole number", "float": "a number", "list": "a list", "str": "text"}
 

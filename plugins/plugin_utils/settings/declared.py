@@ -11,7 +11,7 @@ from ansible.module_utils.common.yaml import yaml_load
 
 from ...module_utils.facts import policy
 from ...module_utils.model.settings import ChangeSettings
-from ...module_utils.settings import change, kinds, workloads
+from ...module_utils.parsers import change, kinds, workloads
 from . import commands
 
 ROOT = Path(__file__).resolve().parents[3]

@@ -10,7 +10,7 @@ from typing import Any, Iterator, Sequence
 
 from ...module_utils.benchmark import request
 from ...module_utils.errors import Refusal
-from ...module_utils.settings import change, kinds
+from ...module_utils.parsers import change, kinds
 from ...module_utils.vendors import planning, registry
 from . import commands
 from .declared import KNOWN, RESULTS, VARIABLES

@@ -10,7 +10,7 @@ from typing import Any, Callable, Collection, Iterator, Mapping
 from ansible.errors import AnsibleError
 
 from ...module_utils.errors import Refusal
-from ...module_utils.settings import spelling
+from ...module_utils.parsers import spelling
 
 PREFIX = "opencl_"
 

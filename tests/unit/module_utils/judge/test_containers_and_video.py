@@ -11,7 +11,7 @@ from ansible_collections.gpuhost.opencl.plugins.module_utils.facts import layout
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model import snapshot as model
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.video import FORMATS, Video
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.workload import Owner
-from ansible_collections.gpuhost.opencl.plugins.module_utils.settings import video as settings
+from ansible_collections.gpuhost.opencl.plugins.module_utils.parsers import video as settings
 
 AT, RENDER = "0000:03:00.0", "/dev/dri/renderD128"
 CARDS = {

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from ansible_collections.gpuhost.opencl.plugins.module_utils.errors import Refusal
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model import codec
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.waiver import Waiver
-from ansible_collections.gpuhost.opencl.plugins.module_utils.settings import change
+from ansible_collections.gpuhost.opencl.plugins.module_utils.parsers import change
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.settings import declared, host
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.settings.variables import Variables
 from lab.host import ROOT

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from ansible_collections.gpuhost.opencl.plugins.module_utils.errors import Refusal
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.workload import KINDS, STAGES, Declaration
-from ansible_collections.gpuhost.opencl.plugins.module_utils.settings.workloads import parse
+from ansible_collections.gpuhost.opencl.plugins.module_utils.parsers.workloads import parse
 
 BLUR, WEB = Declaration("unit", "blur.service", ["compute"]), Declaration("container", "web", ["compute"])
 
