@@ -68,7 +68,7 @@ def test_a_veterans_habits(nvidia, tmp_path):
             "strategy": "free",
             "tasks": [
                 role("verify", no_log=True, how={"tasks_from": "prove"}),
-                holds("opencl_verify_result.status == ansible_facts.opencl.status == ['ok', 'error'][expected - 1]"),
+                holds("opencl_verify_result.status == ansible_facts.opencl.status == status"),
             ],
         },
         {"tasks": [role("report"), role("verify", how={"tasks_from": "verdict"})]},
@@ -76,8 +76,8 @@ def test_a_veterans_habits(nvidia, tmp_path):
     (tmp_path / "site.json").write_text(json.dumps([usual | each for each in plays]))
     variables = {
         "opencl_vendors": "NVIDIA",
-        "expected": "{{ 1 if inventory_hostname == 'a' else 2 }}",
-        "opencl_expect": {"gpus": "{{ expected }}"},
+        "status": "{{ 'ok' if inventory_hostname == 'a' else 'error' }}",
+        "opencl_expect": {"gpus": "{{ 1 if status == 'ok' else 2 }}"},
         "opencl_commands": "{{ [] if inventory_hostname == 'a' else [command] }}",
         "command": command,
         "opencl_report_dir": str(tmp_path),

@@ -194,6 +194,8 @@ def _is_as_written(value: object) -> bool:
 
 
 def _scalar(what: str, value: object) -> str:
+    if isinstance(value, bool):
+        raise Refusal(f"{what} was read as true or false, as YAML reads yes and off: quote it.")
     if not isinstance(value, (str, int, float)):
         raise Refusal(f"{what} is not text. In YAML, quote what holds ': ' or starts with a bracket.")
     if "\0" in str(value):

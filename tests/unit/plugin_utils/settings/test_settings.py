@@ -180,6 +180,7 @@ def test_a_number_that_cannot_have_lost_one_is_taken():
     [
         ("opencl_restart: true", "opencl_restart must be a list of names"),
         *((f"opencl_commands: [{{name: a, cmd: b, env: {{X: {x}}}}}]", "quote it") for x in ("0755", "off", "1.10")),
+        ("opencl_commands: [{name: a, argv: [b, --gpu, off]}]", "Word 3 of argv was read as true or false"),
         ("opencl_verify: maybe", "opencl_verify must be true or false"),
         ("opencl_vendors: nvida", "In opencl_vendors: Unknown vendor 'nvida' (did you mean nvidia?)"),
         ("opencl_verify_timeout: 0", "opencl_verify_timeout must be more than 0"),
