@@ -13,7 +13,7 @@ from ..model.config_file import GUARD_POLICY as POLICY
 from ..model.config_file import ConfigFile
 from ..system import atomic, systemd
 from .configuration import read_files
-from .steps import Action, ChangeFile, RunCommand, Step
+from .steps import Action, ChangeFile, Step, run_command
 
 PROGRAM = "/usr/local/bin/opencl-guard"
 _NAME = "gpuhost-opencl-guard"
@@ -79,7 +79,7 @@ def observe() -> GuardState:
 
 def stop_timer(state: GuardState, wanted: Mapping[str, bytes]) -> Iterator[Step]:
     if state.timer_is_active and TIMER not in wanted:
-        yield RunCommand(f"stop {TIMER_NAME}", ("systemctl", "stop", TIMER_NAME, os.path.basename(TIMER_SERVICE)))
+        yield run_command(f"stop {TIMER_NAME}", ("systemctl", "stop", TIMER_NAME, os.path.basename(TIMER_SERVICE)))
 
 
 def remove_old_metrics(state: GuardState, wanted: Mapping[str, bytes]) -> Iterator[Step]:
@@ -120,9 +120,9 @@ def plan_guard(state: GuardState, wanted: Mapping[str, bytes], reload: bool) -> 
     lingering = [name for name in state.loaded if not {name, systemd.template_of(name)}.intersection(units)]
     outdated = {*written, *removed} - {PROGRAM, POLICY} or state.awaiting_reload(units) or lingering
     if reload and state.systemd_runs and outdated:
-        yield RunCommand("reload systemd", ("systemctl", "daemon-reload"))
+        yield run_command("reload systemd", ("systemctl", "daemon-reload"))
     yield from remove_old_metrics(state, wanted)
     if PROGRAM in state.files and PROGRAM not in wanted:
         yield change(PROGRAM)
     if TIMER in wanted and state.systemd_runs and not state.timer_is_active:
-        yield RunCommand(f"start {TIMER_NAME}", ("systemctl", "start", TIMER_NAME))
+        yield run_command(f"start {TIMER_NAME}", ("systemctl", "start", TIMER_NAME))

@@ -6,7 +6,7 @@ from typing import Iterator
 
 from ..judge import access
 from .context import PlanningContext
-from .steps import RunCommand, Step
+from .steps import Step, run_command
 
 # Whoever is in one of these can become root, or read every secret.
 _PRIVILEGED = ("adm", "disk", "docker", "kmem", "lxd", "shadow", "sudo", "wheel")
@@ -25,7 +25,7 @@ def plan_group_memberships(context: PlanningContext) -> Iterator[Step]:
             elif access.group_would_help(node) and not group.isdigit():
                 # gpasswd, unlike usermod, also takes accounts from a directory service.
                 join = ("gpasswd", "--add", account.name, group)
-                yield RunCommand(f"add {account.name} to the group {group}, for {node.path}", join)
+                yield run_command(f"add {account.name} to the group {group}, for {node.path}", join)
                 context.notes.append(f"Running processes of {account.name} get the group {group} only when restarted.")
             else:
                 context.notes.append(f"No group that {account.name} could join may open {node.path}.")

@@ -131,18 +131,6 @@ class MakeReadable(Step):
 
 
 @dataclass(frozen=True)
-class RunCommand(Step):
-    description: str
-    argv: tuple[str, ...]
-
-    def summary(self) -> str:
-        return self.description
-
-    def apply(self) -> None:
-        commands.run(*self.argv)
-
-
-@dataclass(frozen=True)
 class Action(Step):
     """Anything else."""
 
@@ -154,6 +142,10 @@ class Action(Step):
 
     def apply(self) -> None:
         self.action()
+
+
+def run_command(description: str, argv: tuple[str, ...]) -> Action:
+    return Action(description, lambda: commands.run(*argv))
 
 
 class RepairAfterInstalling(Step):

@@ -21,7 +21,13 @@ from ..system import systemd
 from ..text import words
 from ..vendors import planning
 from . import policy, program
-from .suitability import check_guardable
+
+# Each setting that can keep a program from running, with those that let it run again.
+_BARRIERS = {
+    "InaccessiblePaths": (),
+    "NoExecPaths": ("ExecPaths",),
+    "TemporaryFileSystem": ("BindPaths", "BindReadOnlyPaths"),
+}
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,30 @@ class Guard:
 @dataclass
 class GuardProgress(Progress):
     removed: list[str] = field(default_factory=list)
+
+
+def _depth(service: Service, key: str, program: str) -> int:
+    """The length of the setting's closest folder above the program, or -1."""
+    folders = " ".join(service.values(key)).split()
+    plain = (folder.strip("\"'").lstrip("-+").partition(":")[0].rstrip("/") for folder in folders)
+    return max((len(folder) for folder in plain if f"{program}/".startswith(f"{folder}/")), default=-1)
+
+
+def check_guardable(service: Service) -> None:
+    """Where the guard could not run, it would stop every start. Where it ran as root, it would vouch for too much."""
+    name = service.name
+    for key in ("PermissionsStartOnly", "RootDirectoryStartOnly"):
+        if service.is_on(key):
+            raise Refusal(
+                f"{name} has {key}=yes, so the guard would not see what the service sees. "
+                "Remove that, and put a + before the commands that need it."
+            )
+    if service.has_own_root:
+        raise Refusal(f"{name} has a root folder of its own, where the guard cannot run. Declare it as a workload.")
+    for key, exceptions in _BARRIERS.items():
+        for path in (PROGRAM, "/usr/bin/python3"):
+            if _depth(service, key, path) > max((_depth(service, each, path) for each in exceptions), default=-1):
+                raise Refusal(f"{name} has {key}=, which keeps it from running {path}. Allow that, to guard it.")
 
 
 def _refuse(problem: str) -> None:

@@ -9,7 +9,7 @@ from ..model import versions
 from ..model.snapshot import LOADER_NAMES, Program, Snapshot, Unchecked
 from ..packages import databases
 from ..probe.launch import interpreter
-from . import development, drivers, experiments, overrides, pci_domains, probing, programs, set_elsewhere
+from . import development, drivers, experiments, overrides, pci, probing, programs, set_elsewhere
 from .probing import PROBE_TIMEOUT as PROBE_TIMEOUT
 from .vantage import Vantage
 
@@ -52,7 +52,7 @@ def observe(environment: Mapping[str, str], timeout: float = PROBE_TIMEOUT, comp
 
 def probed(surveyed: Snapshot, probes: probing.Probes) -> Snapshot:
     """With what the probes saw and, if they computed, why a runtime fails."""
-    host = pci_domains.added_to(probes.added_to(surveyed))
+    host = pci.complete_addresses(probes.added_to(surveyed))
     if probes.compute:
         bench = experiments.Bench(probes.environment, probes.timeout, probing.listing)
         host = drivers.ask(experiments.run(host, bench), probes.timeout)

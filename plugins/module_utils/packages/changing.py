@@ -22,8 +22,12 @@ class NvidiaDriver:
     open: bool
 
 
-class NvidiaDriverPackages(Protocol):
-    def driver(self, wanted: NvidiaDriver, settings: ChangeSettings) -> Sequence[str]: ...
+class DriverPackages(Protocol):
+    """What a back end must know in order to install kernel drivers. Unless it says otherwise, that is NVIDIA's."""
+
+    secure_boot_tools: Sequence[str]
+
+    def nvidia_packages(self, wanted: NvidiaDriver, settings: ChangeSettings) -> Sequence[str]: ...
 
     def closed_components(self, host: Snapshot, files: Files) -> tuple[Sequence[str], ConfigFile]:
         """The parts of the distribution that hold the driver and are switched off, and a file to switch them on."""
@@ -44,13 +48,6 @@ class NvidiaDriverPackages(Protocol):
 
     def rival_sources(self, files: Files) -> Mapping[str, str]:
         """The files that add a source whose driver packages would be mixed in, each with that source's name."""
-
-
-class DriverPackages(Protocol):
-    """What a back end must know in order to install kernel drivers."""
-
-    nvidia: NvidiaDriverPackages
-    secure_boot_tools: Sequence[str]
 
     def builds_kernel_module(self, name: str) -> bool: ...
 

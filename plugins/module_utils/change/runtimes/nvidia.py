@@ -19,7 +19,7 @@ def _repository(context: PlanningContext, manages_driver: bool) -> Iterator[Step
     source = choose_source(context, "nvidia")
     # Added only for the toolkit, its newer driver packages must not replace the working ones at the next upgrade.
     avoid = not manages_driver and not configured_elsewhere(context, source)
-    yield from context.ensure(context.drivers("nvidia").nvidia.source_choice(avoid), "choose the driver's source")
+    yield from context.ensure(context.drivers("nvidia").source_choice(avoid), "choose the driver's source")
     yield from add_repository(context, source)
 
 
@@ -105,5 +105,5 @@ def remove_nvidia(context: PlanningContext) -> Iterator[Step]:
     yield from nvidia_driver.remove_driver(context)
     yield from nvidia_boot.remove_boot_files(context)
     yield from nvidia_fabric.start_at_boot(context, wanted=False)
-    yield from context.ensure(context.drivers("nvidia").nvidia.version_choice(None), "remove the NVIDIA driver")
+    yield from context.ensure(context.drivers("nvidia").version_choice(None), "remove the NVIDIA driver")
     yield from nvidia_hold.release_kernel(context)

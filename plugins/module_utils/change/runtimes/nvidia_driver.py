@@ -20,7 +20,7 @@ _OPEN_IS_DEFAULT = 560
 
 def is_managed(context: PlanningContext) -> bool:
     """The choice of version exists, if only as a comment, from the moment that this collection installs the driver."""
-    return context.drivers("nvidia").nvidia.version_choice(None).path in context.files
+    return context.drivers("nvidia").version_choice(None).path in context.files
 
 
 def of_version(context: PlanningContext, packages: Mapping[str, str], version: str | None) -> list[str]:
@@ -95,7 +95,7 @@ def _choose_driver(context: PlanningContext, branch: int) -> NvidiaDriver:
     asked = settings.runtime_nvidia_module
     if not kinds or asked not in ("auto", *kinds):
         raise Refusal(f"The {asked} kernel module cannot drive {' and '.join(sorted({card.name for card in cards}))}.")
-    mature = branch >= _OPEN_IS_DEFAULT and context.drivers("nvidia").nvidia.prefers_open_module(settings)
+    mature = branch >= _OPEN_IS_DEFAULT and context.drivers("nvidia").prefers_open_module(settings)
     return NvidiaDriver(
         branch, asked == "open" or kinds == ["open"] or (asked == "auto" and "open" in kinds and mature)
     )
@@ -131,7 +131,7 @@ def open_components(context: PlanningContext, names: Sequence[str]) -> Iterator[
     """A stock Debian does not offer the driver. Whether it is on offer is asked, since a mirror may have it anyway."""
     if not context.manager.drivers:
         return
-    closed, file = context.manager.drivers.nvidia.closed_components(context.host, context.files)
+    closed, file = context.manager.drivers.closed_components(context.host, context.files)
     wanted, listed = context.missing(names), " and ".join(closed)
     if not closed or not wanted:
         return
@@ -201,16 +201,16 @@ def change_driver(context: PlanningContext) -> Iterator[Step]:
         raise Refusal("Every NVIDIA GPU here is reserved for virtual machines, and a driver could take it from them.")
     branch = _choose_branch(context)
     drivers = context.drivers("nvidia", branch)
-    wanted, names = _choose_driver(context, branch), drivers.nvidia
+    wanted = _choose_driver(context, branch)
     prefix = settings.runtime_nvidia_version or (f"{wanted.branch}." if settings.runtime_nvidia_repository else "")
-    yield from context.ensure(names.version_choice(prefix), "choose the NVIDIA driver's version")
-    for path, source in names.rival_sources(context.files).items():
+    yield from context.ensure(drivers.version_choice(prefix), "choose the NVIDIA driver's version")
+    for path, source in drivers.rival_sources(context.files).items():
         yield from context.ensure(ConfigFile(path, None), f"keep {source} from mixing its packages in")
     old = nvidia.branch(host)
-    outgoing = [name for name in _installed(context) if old != wanted.branch and names.is_named_for(name, old)]
+    outgoing = [name for name in _installed(context) if old != wanted.branch and drivers.is_named_for(name, old)]
     incoming = settings.runtime_packages.get("nvidia") or _staying_on_signed_modules(context, wanted)
     if not incoming:  # DKMS takes over. Signed modules that were upgraded along would bring a kernel.
-        incoming = names.driver(wanted, settings)
+        incoming = drivers.nvidia_packages(wanted, settings)
         outgoing += [name for name in _installed(context) if drivers.is_prebuilt_module(name) and name not in outgoing]
     yield from open_components(context, incoming)
     fabric = nvidia_fabric.package_for(context, wanted.branch)

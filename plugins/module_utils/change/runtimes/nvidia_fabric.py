@@ -27,7 +27,7 @@ def package_for(context: PlanningContext, branch: int) -> list[str]:
     """To install with a driver of that branch; nothing on a host that neither has nor needs a fabric manager."""
     if not context.host.machine.nvswitches and not _installed(context):
         return []
-    names = context.drivers("nvidia").nvidia.fabric_manager(branch)
+    names = context.drivers("nvidia").fabric_manager(branch)
     found = next((name for name in names if context.available(name) is not None), None)
     if not found:
         raise Refusal(

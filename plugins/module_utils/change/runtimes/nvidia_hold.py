@@ -51,7 +51,7 @@ def plan_hold(context: PlanningContext, changes: Sequence[ChangePackages], versi
 
 def _unpin(context: PlanningContext, version: str | None) -> Iterator[Step]:
     """The choice of an exact version would go on holding the driver alone."""
-    choice = context.drivers("nvidia").nvidia.version_choice
+    choice = context.drivers("nvidia").version_choice
     if version and context.files.get(choice(version).path) == choice(version).content:
         yield from context.ensure(choice(""), "let the NVIDIA driver follow the kernel")
 

@@ -8,8 +8,9 @@ from typing import Collection, Iterable, Sequence
 from ...errors import Refusal
 from ...model import versions
 from ...model.snapshot import Package, Snapshot
+from ...system import commands
 from ...vendors.nvidia import library_version
-from ..interface import PackageDatabase
+from ..interface import PackageDatabase, spellings
 from . import dpkg, nvidia, prebuilt
 
 _COMMANDS = {
@@ -40,7 +41,10 @@ class AptDatabase(PackageDatabase):
         return dpkg.known()
 
     def owners(self, paths: Iterable[str]) -> dict[str, str]:
-        return dpkg.owners(paths)
+        wanted = spellings(paths)
+        patterns = [re.sub(r"([][*?\\])", r"\\\1", path) for path in wanted]
+        printed = commands.ask("dpkg-query", "-S", *patterns) if wanted else None
+        return {wanted[path]: name for path, name in dpkg.parse_owners(printed or "").items() if path in wanted}
 
     def command(self, verb: str) -> Sequence[str]:
         return _COMMANDS[verb].split()

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import glob
 import re
-from typing import Iterable
 
 from ...model.snapshot import Package
 from ...system import commands
-from ..interface import spellings
 
 _FIELDS = ("Package", "Architecture", "Version", "source:Package", "db:Status-Status", "Provides", "db:Status-Want")
 _STATUSES = {
@@ -46,13 +44,6 @@ def known() -> list[Package]:
 def parse_owners(printed: str) -> dict[str, str]:
     """Path to package, from `dpkg-query -S`. Lines about diversions do not match."""
     return {path: name for name, path in re.findall(r"^([a-z0-9][a-z0-9+.-]*)(?::\S+|, \S+)*: (/.*)$", printed, re.M)}
-
-
-def owners(paths: Iterable[str]) -> dict[str, str]:
-    wanted = spellings(paths)
-    patterns = [re.sub(r"([][*?\\])", r"\\\1", path) for path in wanted]
-    printed = commands.ask("dpkg-query", "-S", *patterns) if wanted else None
-    return {wanted[path]: name for path, name in parse_owners(printed or "").items() if path in wanted}
 
 
 def has_open_journal() -> bool:

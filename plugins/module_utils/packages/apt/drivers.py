@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from typing import Mapping, Sequence
 
 from ...model.config_file import ConfigFile, Files
 from ...model.settings import ChangeSettings
 from ...model.snapshot import Snapshot, System
-from ..changing import NvidiaDriver, NvidiaDriverPackages
+from ..changing import NvidiaDriver
 from . import components, nvidia, prebuilt
 from . import files as apt_files
 from .transactions import AptInstaller
@@ -50,11 +49,13 @@ def _debian_driver(wanted: NvidiaDriver, from_nvidia: bool, headless: bool) -> l
     ]
 
 
-@dataclass(frozen=True)
-class AptNvidia:
-    ubuntu: bool
+class AptDrivers:
+    secure_boot_tools: Sequence[str] = ("dkms", "mokutil")
 
-    def driver(self, wanted: NvidiaDriver, settings: ChangeSettings) -> Sequence[str]:
+    def __init__(self, system: System) -> None:
+        self.system, self.ubuntu = system, system.distribution == "ubuntu"
+
+    def nvidia_packages(self, wanted: NvidiaDriver, settings: ChangeSettings) -> Sequence[str]:
         from_nvidia, headless = settings.runtime_nvidia_repository, settings.runtime_nvidia_headless
         if self.ubuntu:
             return _ubuntu_driver(wanted, from_nvidia, settings.runtime_nvidia_server, headless)
@@ -87,14 +88,6 @@ class AptNvidia:
             if "/graphics-drivers/ppa" in text and "graphics-drivers" in path
         }
 
-
-class AptDrivers:
-    secure_boot_tools: Sequence[str] = ("dkms", "mokutil")
-
-    def __init__(self, system: System) -> None:
-        self.system = system
-        self.nvidia: NvidiaDriverPackages = AptNvidia(ubuntu=system.distribution == "ubuntu")
-
     def builds_kernel_module(self, name: str) -> bool:
         return "dkms" in name and "no-dkms" not in name
 
@@ -110,9 +103,7 @@ class AptDrivers:
     def usual_kernel_headers(self) -> Sequence[str]:
         """The flavour of 6.1.0-30-cloud-amd64 is cloud-amd64, and that of 6.8.0-1015-aws is aws."""
         flavour = re.search(r"-([a-z].*)", self.system.kernel)
-        usual = (
-            "generic" if self.system.distribution == "ubuntu" else apt_files.ARCHITECTURES.get(self.system.architecture)
-        )
+        usual = "generic" if self.ubuntu else apt_files.ARCHITECTURES.get(self.system.architecture)
         return [f"linux-headers-{each}" for each in dict.fromkeys([flavour and flavour[1], usual]) if each]
 
     def hold(self, names: Sequence[str], settings: ChangeSettings) -> None:

@@ -13,7 +13,7 @@ from ansible_collections.gpuhost.opencl.plugins.module_utils.change.guard_files 
 )
 from ansible_collections.gpuhost.opencl.plugins.module_utils.errors import Refusal
 from ansible_collections.gpuhost.opencl.plugins.module_utils.guard import install, policy
-from ansible_collections.gpuhost.opencl.plugins.module_utils.guard.suitability import check_guardable
+from ansible_collections.gpuhost.opencl.plugins.module_utils.guard.install import check_guardable
 from ansible_collections.gpuhost.opencl.plugins.module_utils.subject.service import Service
 from ansible_collections.gpuhost.opencl.plugins.module_utils.system import systemd
 

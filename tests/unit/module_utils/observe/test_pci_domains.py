@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.snapshot import Listing, Platform
-from ansible_collections.gpuhost.opencl.plugins.module_utils.observe.pci_domains import with_domains
+from ansible_collections.gpuhost.opencl.plugins.module_utils.observe.pci import with_domains
 from lab.planning import card, device
 
 RADEON = card("amd", "744c", "amdgpu")
