@@ -30,10 +30,18 @@ options:
     type: bool
     default: true
   stages:
-    description: What must be on the GPU, of V(decode), V(compute) and V(encode).
+    description:
+      - What must be on the GPU, of V(decode), V(compute) and V(encode).
+      - V(auto) is each stage that the command asked a GPU for or did on one, and V(compute) if there is none.
     type: list
     elements: str
-    default: [compute]
+    default: [auto]
+  max_cpu_cores:
+    description:
+      - How many cores of a stage's work are accepted on the CPU, beside the GPU's.
+      - Without it, a stage is V(mixed) when most of its work is on the CPU.
+    type: float
+    version_added: 0.3.0
   min_gpu_share:
     description: Where RV(gpu_share) is below this, the verdict is V(mixed).
     type: float
@@ -70,7 +78,6 @@ EXAMPLES = r"""
   gpuhost.opencl.opencl_binding_test:
     unit: transcoder
     env: {INPUT: /srv/test/clip.mp4}
-    stages: [decode, compute, encode]
     frames: 100
 """
 
@@ -101,8 +108,8 @@ fix:
 remarks:
   description:
     - Warnings that do not change the verdict, each with a C(code), a C(message) and a C(fix).
-    - The codes are V(little_gpu_work), V(exit_codes_only), V(not_isolated),
-      V(decode_on_cpu), V(compute_on_cpu) and V(encode_on_cpu).
+    - The codes are V(not_isolated) and, for a stage that O(stages) leaves out, V(decode_on_cpu), V(compute_on_cpu) and
+      V(encode_on_cpu).
   returned: when the command ran
   type: list
   elements: dict
@@ -115,6 +122,16 @@ gpu_share:
   description: The lower of the GPU's shares of the launches and of their work items, or null if none was seen.
   returned: when the command ran
   type: float
+cpu:
+  description:
+    - Where the CPU's time went with nothing hidden, without start-up. Each of RV(runs) has the same.
+    - C(cores) is all of it. C(libraries) are the busiest first, each with C(name), C(cores) and C(stage), which is
+      V(decode), V(compute), V(encode), V(driver) or null.
+    - C(stages) has the cores by stage, C(misplaced) those spent on work meant for a GPU, and C(unknown) says what could
+      not be told.
+  returned: when the command ran
+  type: dict
+  version_added: 0.3.0
 stages:
   description:
     - For each stage that was required or seen, its C(verdict), its C(selection), whether it was C(required), its C(api)

@@ -42,7 +42,9 @@ options:
       - What must be on the GPU now. Each is looked at live, and audited through its own eyes, which needs root.
       - An entry has one of C(unit), C(container) (a name or an id), C(pod) (a name, or C(namespace/name)) and
         C(process) (an executable's name or path). A bare string is a unit. A name may hold V(*) and V(?).
-      - An entry may have C(stages), any of V(decode), V(compute) and V(encode). The default is V(compute).
+      - An entry may have C(stages), any of V(decode), V(compute) and V(encode). Without them, it is judged on those
+        that it is seen to use or to have asked for.
+      - Its C(max_cpu_cores) says how many cores of a stage's work are accepted on the CPU.
     type: raw
   video:
     description:
@@ -223,8 +225,8 @@ ansible_facts:
               description: The unit's or the container's name, the pod's C(namespace/name), or the executable's name.
               type: str
             state:
-              description: V(on_gpu); V(idle), which holds a GPU with no work seen; V(on_cpu), which has run kernels on
-                a CPU runtime; V(mixed), which has both; V(no_gpu), which holds none; V(not_running); or V(unknown).
+              description: V(on_gpu); V(idle), which holds a GPU with no work seen; V(on_cpu), whose work is on the
+                CPU; V(mixed), which also works on a GPU; V(no_gpu), which holds none; V(not_running); or V(unknown).
               type: str
             pids:
               description: Its processes that have loaded a runtime or a video driver, or all of them if none has.
@@ -253,9 +255,17 @@ ansible_facts:
               description: Percent for C(compute), C(decode) and C(encode), each null where the driver does not tell.
               type: dict
             stages:
-              description: For each declared stage of a workload that holds a GPU, V(on_gpu), V(idle), V(on_cpu) or
+              description: For each required stage of a workload that holds a GPU, V(on_gpu), V(idle), V(on_cpu) or
                 V(unknown).
               type: dict
+            cpu:
+              description: Where its CPU time goes, as in the result of M(gpuhost.opencl.opencl_binding_test).
+              type: dict
+              version_added: 0.3.0
+            own_cpu_code:
+              description: Whether its work on the CPU is in its own code, and not on a CPU runtime.
+              type: bool
+              version_added: 0.3.0
             at_rest:
               description: Whether it holds no GPU and does no work, and started after its GPU was there.
               type: bool

@@ -10,7 +10,16 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import audit_cost, facts_speed, guard_starts, output_size, rehearsal_cost, scan_speed, sick_speed
+from bench import (
+    audit_cost,
+    cpu_samples,
+    facts_speed,
+    guard_starts,
+    output_size,
+    rehearsal_cost,
+    scan_speed,
+    sick_speed,
+)
 from lab import browser, fleet, hardware, images, machine
 from lab.host import ROOT, Host, free_port, inventory, run_ansible
 
@@ -121,6 +130,7 @@ BENCHMARKS = {
     "fleet": hosts,
     "report": report,
     "guard": guard_starts.count_starts,
+    "samples": cpu_samples.in_the_lab,
     "rehearsal": rehearsal_cost.in_the_lab,
     "scan": scan_speed.compare,
 }

@@ -62,14 +62,14 @@ def test_what_the_tracer_cannot_see_is_not_taken_for_idle(nvidia, subtests):
     install_programs(nvidia)
     table = {
         "static": ({"cmd": "/opt/static"}, "falls_back", "exit_codes", "program is statically linked"),
-        "setuid": ({"cmd": "/opt/setuid", "user": "guest"}, "bound", "exit_codes", "program is setuid"),
+        "setuid": ({"cmd": "/opt/setuid", "user": "guest"}, "inconclusive", "exit_codes", "program is setuid"),
         "env -i": (shell("env -i /opt/strict; true"), "falls_back", "exit_codes", "strict ran without the tracer"),
         "daemon": (shell("(sleep 9; /opt/strict) &"), "falls_back", "exit_codes", "Run it in the foreground"),
-        "static TLS": ({"cmd": "/opt/greedy"}, "bound", "exit_codes", "thread-local storage"),
+        "static TLS": ({"cmd": "/opt/greedy"}, "inconclusive", "exit_codes", "thread-local storage"),
     }
     results = check_reasons(nvidia, subtests, table)
     assert {result["selection"] for result in results.values()} == {"unknown"}
-    assert "exit codes alone" in results["setuid"]["warnings"][0]
+    assert "set trace to false" in results["setuid"]["fix"]
 
 
 def test_a_failure_after_falling_back_is_not_bound(standin):
@@ -82,6 +82,8 @@ def test_a_failure_after_falling_back_is_not_bound(standin):
 def test_without_a_tracer_exit_codes_decide_and_it_says_so(standin, subtests):
     install_programs(standin)
     table = {"no compiler": ({"cmd": "/opt/loose"}, "falls_back", "exit_codes", "C compiler cannot be run")}
+    table["strict"] = ({"cmd": "/opt/strict"}, "inconclusive", "exit_codes", "How much of its work")
+    table["built in"] = ({}, "bound", "exit_codes", "C compiler cannot be run")
     assert check_reasons(standin, subtests, table, {"CC": "/gone"})["no compiler"]["fallback"] == "cpu_runtime"
     argv = [BIN / "ansible", "lab", *standin.login(), "-m", "opencl_profile", "-a", "cmd=true"]
     short_name = run_ansible(*argv, env={"ANSIBLE_ACTION_PLUGINS": "/gone", "ANSIBLE_SSH_ARGS": "-C"})

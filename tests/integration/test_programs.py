@@ -8,6 +8,7 @@ from lab import clients, hardware, images, programs, video
 from lab.findings import one
 from lab.host import ROOT
 from lab.tasks import run_tasks
+from panel import in_lab
 
 SOURCE = f"gst-launch-1.0 filesrc location={video.CLIPS['h264']} ! h264parse"
 
@@ -25,9 +26,9 @@ def test_gstreamer(boot):
     video.make_clips(host)
     host.sh(f"cp {video.CLIPS['h264']} /opt/in.h264")
     cases = {
-        "strict": {"argv": ["sh", "-c", example("GStreamer")], "chdir": "/opt", "stages": "decode, encode"},
-        "named": {"cmd": f"{SOURCE} ! vaapih264dec ! fakesink", "stages": "decode"},
-        "decodebin": {"cmd": f"{SOURCE} ! decodebin ! fakesink", "stages": "decode"},
+        "strict": {"argv": ["sh", "-c", example("GStreamer")], "chdir": "/opt"},
+        "named": {"cmd": f"{SOURCE} ! vaapih264dec ! fakesink"},
+        "decodebin": {"cmd": f"{SOURCE} ! decodebin ! fakesink"},
         "software": {"cmd": f"{SOURCE} ! avdec_h264 ! fakesink", "stages": "decode"},
     }
     results = run_tasks(host.login(), "opencl_binding_test", cases)
@@ -40,6 +41,13 @@ def test_gstreamer(boot):
     assert "did nothing without a word" in results["named"]["reason"]
     for name in ("named", "decodebin", "software"):
         assert re.findall(r"In (\w+),", results[name]["fix"]) == ["GStreamer"]
+
+
+@pytest.mark.thorough
+def test_the_labs_part_of_the_panel():
+    rows = list(in_lab.run())
+    assert [f"{row}: {row.result}" for row in rows if not row.right] == []
+    assert len(rows) == 11
 
 
 @pytest.mark.thorough

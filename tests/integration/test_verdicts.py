@@ -30,6 +30,7 @@ NOT_BOUND = {
     "a token kernel": (steps("gpu 1x1 cpu 200x1"), "mixed", "1 kernel on Stand-in H100 and 200 kernels on"),
     "many small kernels, and the large one on the CPU": (steps("gpu 200x1 cpu 1x9000"), "mixed", "is 2.1%"),
     "one large kernel, and all others on the CPU": (steps("gpu 1x9000 cpu 3x1"), "mixed", "is 25%"),
+    "many kernels, and then the CPU": (steps("gpu 2000x1 spin"), "mixed", "on the CPU: "),
     "a named kernel is missing": (steps("gpu 3x1", kernels="work, blur"), "mixed", "No GPU ran blur, only work"),
     "only the first run works on the GPU": (
         shell(f"{SELF_TEST} && (mkdir /run/cached || /opt/steps cpu 9x1)", isolate="none"),
@@ -82,8 +83,8 @@ BOUND = {
     "the split is meant": (steps("gpu 3x1 cpu 1x1", min_gpu_share=0.7), []),
     "it crashes without the GPU": (steps("abort gpu 1x1"), []),
     "a helper behind env -i": (shell(f"{SELF_TEST} && env -i sleep 0.2"), []),
-    "it leaves a logger behind": (shell(f"(sleep 60 &); {SELF_TEST}"), ["exit_codes_only"]),
-    "little GPU work, and much on the CPU": (steps("gpu 1x1 spin"), ["little_gpu_work"]),
+    "it leaves a logger behind": (shell(f"(sleep 60 &); {SELF_TEST}"), []),
+    "CPU work that is accepted": (steps("gpu 1x1 spin", max_cpu_cores=1.5), []),
 }
 
 
@@ -119,4 +120,4 @@ def test_what_is_bound(beside_pocl, subtests):
             assert (result["verdict"], result["selection"]) == ("bound", "strict"), result["reason"]
             assert [each["code"] for each in result["remarks"]] == BOUND[name][1]
             assert len(result.get("warnings", [])) == len(result["remarks"])
-    assert results["little GPU work, and much on the CPU"]["runs"][0]["cpu_seconds"] > 2
+    assert results["CPU work that is accepted"]["cpu"]["libraries"][0]["name"] == "steps"

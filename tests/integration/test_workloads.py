@@ -127,6 +127,19 @@ def test_declared_and_guarded_units_are_audited_through_their_own_eyes(boot):
     assert [each["subject"] for each in facts["unchecked"]] == ["seccomp of private.service"]
 
 
+def test_a_service_that_holds_its_gpu_and_works_on_the_cpu(boot):
+    host = host_with(boot, NVIDIA)
+    services.define(host, "burner", does="rest spin")
+    services.define(host, "accepted", does="rest spin")
+    services.define(host, "tester", does="both")
+    services.start(host, "burner", "accepted", "tester")
+    facts = host.diagnose("nvidia,pocl", workloads=["burner", "tester", {"unit": "accepted", "max_cpu_cores": 1.5}])
+    assert states(facts) == {"burner.service": "on_cpu", "accepted.service": "idle", "tester.service": "on_gpu"}
+    assert "computes on the CPU, and its GPU is idle" in one(facts, "workload_on_cpu")["message"]
+    assert by_name(facts)["burner.service"]["cpu"]["summary"].endswith("in blur")
+    assert host.module("opencl_restart", {"units": "burner"})["units"][0]["outcome"] == "not_needed"
+
+
 def test_a_containers_service_does_not_stand_for_the_hosts_of_that_name(boot):
     host = host_with(boot, NVIDIA)
     services.define(host, "jellyfin", command="/bin/false")

@@ -63,22 +63,23 @@ def break_nvml(host, fault):
     host.write(f"{STATE}/fault", fault)
 
 
-def drm_client(host, pid, card, *, busy=(), used=()):
-    """Make up the counters of descriptor 9. The engines in `busy` work half of the time; those in `used` once did."""
+def drm_client(host, pid, card, *, busy=(), used=(), unused=(), descriptor=9):
+    """Make up the counters of a descriptor. The engines in `busy` work half of the time; those in `used` once did."""
     folder = f"{STATE}/fdinfo-{pid}"
     head = f"drm-driver:\t{card.driver}\ndrm-pdev:\t{card.address}\ndrm-client-id:\t{pid}\n"
     head += "".join(f"drm-engine-{engine}:\t123456 ns\n" for engine in used)
+    head += "".join(f"drm-engine-{engine}:\t0 ns\n" for engine in unused)
     # A pipe gives each reader the value of that moment, however loaded the machine is.
     feeder = f"""
 import os, time
 while os.path.exists("/proc/{pid}"):
-    with open("{folder}/9", "w") as pipe:
+    with open("{folder}/{descriptor}", "w") as pipe:
         pipe.write({head!r} + "".join(f"drm-engine-{{e}}:\\t{{time.monotonic_ns() // 2}} ns\\n" for e in {list(busy)}))
         os.mkfifo("{folder}/next")
-        os.rename("{folder}/next", "{folder}/9")
+        os.rename("{folder}/next", "{folder}/{descriptor}")
 """
     host.sh(
-        f"mkdir {folder}; mkfifo {folder}/9; mount --bind {folder} /proc/{pid}/fdinfo\n"
+        f"mkdir -p {folder}; mkfifo {folder}/{descriptor}; mount --bind {folder} /proc/{pid}/fdinfo\n"
         f"setsid python3 -c {shlex.quote(feeder)} >/dev/null 2>&1 </dev/null &"
     )
 

@@ -61,7 +61,8 @@ int main(int count, char **steps) {
         if (!strcmp(*step, "fork")) fork_workers();
         if (!strcmp(*step, "abort")) aborts = 1;
         if (sscanf(*step, "%zux%zu", &launches, &items) == 2) launch(launches, items);
-        for (clock_t start = clock(); !strcmp(*step, "spin") && clock() - start < 2 * CLOCKS_PER_SEC;) continue;
+        for (clock_t start = clock(); !strcmp(*step, "spin") && clock() - start < 2 * CLOCKS_PER_SEC;)
+            for (volatile int turn = 0; turn < 1000000;) turn++;
         while (!strcmp(*step, "serve")) launch(1, 1), usleep(50000);
     }
 }

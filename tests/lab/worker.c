@@ -55,6 +55,6 @@ int main(void) {
     if (cpu && (!gpu || told("both"))) compute(cpu);
     if (gpu) compute(gpu), note("", getenv("WORKER_LOAD") ?: told("rest") ? "0 0 0" : "40 0 0");
     note("ready-", "");
-    for (;;)
-        if (!told("spin")) pause();
+    for (volatile int spins = told("spin");;)
+        if (!spins) pause();
 }

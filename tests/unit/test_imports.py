@@ -16,7 +16,7 @@ LAYERS = [
     {"system"},
     {"child", "vendors"},
     {"apis"},
-    {"probe", "packages", "parsers", "subject"},
+    {"probe", "packages", "parsers", "subject", "cpu"},
     {"observe", "judge"},
     {"facts", "change", "trace", "benchmark", "rehearsal"},
     {"binding", "guard"},

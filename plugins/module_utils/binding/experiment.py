@@ -20,7 +20,7 @@ from .mentions import Mentions
 from .options import check, expected, required_stages
 from .runs import Run
 from .supervisor import Conditions
-from .verdict import cuda, video
+from .verdict import cuda, on_cpu, video
 from .verdict.decision import decide
 from .verdict.evidence import ABILITIES, ALL_HIDDEN, BOTH_HIDDEN, CONTROL, DECOY, HIDDEN, UNTRACED, Demands, Evidence
 from .view import abilities, look
@@ -47,13 +47,13 @@ def prove(options: Mapping[str, Any]) -> Proof:
         kernels=words(options["kernels"]),
         frames=options["frames"],
         duration=options["duration"],
+        max_cpu_cores=options["max_cpu_cores"] or 0,
+        exit_codes_suffice=not options["trace"],
     )
     tracer = Tracer.received(options) if options["trace"] else Tracer(problem="trace is false")
     with prepared(options) as command:
         proof = _Experiment(command, tracer).conclude(demands)
-    asked_for_blindness = () if options["trace"] else ("exit_codes_only",)
-    remarks = [each for each in proof.remarks if each.code not in asked_for_blindness]
-    return replace(proof, passed=proof.verdict in expected(options["expect"]), remarks=remarks)
+    return replace(proof, passed=proof.verdict in expected(options["expect"]))
 
 
 class _Experiment:
@@ -70,13 +70,14 @@ class _Experiment:
                 evidence = replace(evidence, abilities=abilities(self._command))
             else:
                 self._runs[step] = self._run(step)
+        found = replace(demands, stages=[name for name, stage in step.stages.items() if stage.required])
         return replace(
             step,
             logs_device=self._mentions.of(step.device.name) if step.device else None,
             remarks=[*step.remarks, *runs.exposure(self._command)],
             isolated=self._command.isolated,
             scope=runs.scope(self._command),
-            runs=[each.outline() for each in self._runs.values()],
+            runs=[replace(each.outline(), cpu=on_cpu.weigh(each, found).cpu) for each in self._runs.values()],
         )
 
     def _run(self, name: str) -> Run:

@@ -19,6 +19,7 @@ from ..text import words
 from . import shell_words
 
 Options = Mapping[str, Any]
+AUTO = "auto"
 
 _COMMAND_OPTIONS: dict[str, dict[str, Any]] = {
     "cmd": {"type": "raw"},
@@ -37,7 +38,8 @@ BINDING_OPTIONS: dict[str, dict[str, Any]] = {
     **_COMMAND_OPTIONS,
     "expect": {"type": "list", "elements": "str", "default": [BOUND]},
     "trace": {"type": "bool", "default": True},
-    "stages": {"type": "list", "elements": "str", "default": [COMPUTE]},
+    "stages": {"type": "list", "elements": "str", "default": [AUTO]},
+    "max_cpu_cores": {"type": "float"},
     "min_gpu_share": {"type": "float", "default": 0.95},
     "min_kernels": {"type": "int"},
     "kernels": {"type": "list", "elements": "str"},
@@ -65,7 +67,14 @@ ENTRY_OPTIONS: dict[str, dict[str, Any]] = {
     "chdir": {"type": "str"},  # As a path, its ~ would be expanded on the controller.
 }
 """The keys of an entry of opencl_commands."""
-_LEAST = {"frames": 1, "min_kernels": 1, "max_copies_per_frame": 0, "max_round_trips": 0, "max_written_mib": 16}
+_LEAST = {
+    "max_cpu_cores": 0,
+    "frames": 1,
+    "min_kernels": 1,
+    "max_copies_per_frame": 0,
+    "max_round_trips": 0,
+    "max_written_mib": 16,
+}
 
 
 def check_entry(entry: Options) -> None:
@@ -87,7 +96,8 @@ def check(options: Options) -> None:
     if argv:
         engines.check(argv)
     expected(given.get("expect", BOUND))
-    video = set(required_stages(given.get("stages", COMPUTE))) - {COMPUTE}
+    stages = required_stages(given.get("stages", AUTO))
+    video = set(stages) - {COMPUTE}
     counts_kernels = "min_kernels" in given or words(given.get("kernels"))
     if "unit" in given:
         _check_unit(given, added)
@@ -95,7 +105,7 @@ def check(options: Options) -> None:
         raise Refusal("duration is for a command that never ends, and the built-in workload does. Give a cmd.")
     elif argv is None and video:
         raise Refusal("The built-in workload neither decodes nor encodes. Give a cmd.")
-    if counts_kernels and COMPUTE not in required_stages(given.get("stages", COMPUTE)):
+    if counts_kernels and stages and COMPUTE not in stages:
         raise Refusal("min_kernels and kernels are about the stage compute. Add it to stages.")
     if not given.get("trace", True) and (video or counts_kernels):
         raise Refusal("Only the tracer can count kernels and frames. Leave out `trace: false`.")
@@ -145,7 +155,11 @@ def isolation(options: Options) -> list[str]:
 
 
 def required_stages(value: object) -> list[str]:
-    return _chosen("stages", value, STAGES)
+    """Empty for auto."""
+    chosen = _chosen("stages", value, (AUTO, *STAGES))
+    if AUTO in chosen and len(chosen) > 1:
+        raise Refusal("stages has both auto and a stage. Leave it out to have them found, or list them all.")
+    return [] if AUTO in chosen else chosen
 
 
 def command_words(options: Options) -> list[str] | None:

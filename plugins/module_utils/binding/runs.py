@@ -10,6 +10,7 @@ from typing import Callable, Iterator, NamedTuple, Sequence
 
 from ..apis import registry
 from ..child import jobs
+from ..cpu.reading import Reading
 from ..model import proof
 from ..rehearsal import devices
 from ..trace import record
@@ -53,6 +54,7 @@ class Run:
     """The devices that the built-in workload says it computed on."""
     problem: str | None = None
     """Why the command was not started, or was cut short."""
+    reading: Reading = field(default_factory=Reading)
     reached: Sequence[str] = ()
     """The network addresses and the host's sockets that it connected to, or tried to."""
     lack: str | None = None
@@ -131,6 +133,7 @@ def run(name: str, command: Command, conditions: Conditions, watch: Callable[[by
             for device in platform["devices"]
         ],
         problem=outcome.get("problem") or overflow,
+        reading=Reading.unpacked(outcome.get("reading")) if outcome.get("reading") else Reading(),
         reached=reached or (),
         lack=_lack(command, reached, outcome.output),
         left_traces=proof.FILES not in command.isolated or (proof.NETWORK not in command.isolated and reached != []),

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from typing import Callable, Iterable, Mapping, Sequence
 
 from ..child.channel import Channel
+from ..cpu.children import Watch
 from ..errors import Refusal
 from ..rehearsal import engines, entering, spare_home
 from ..rehearsal.connections import Connections
@@ -65,11 +66,14 @@ def supervise(command: Command, conditions: Conditions, channel: Channel) -> Non
     witness = Witness(installed.record_path if installed else None, conditions.runtimes)
     linux.prctl(linux.PR_SET_CHILD_SUBREAPER, 1)
     connections = Connections(rehearsal.sockets_of_host if rehearsal else ())
+    cpu = Watch()
     child = _Child(lambda: _become(command, environment, confinement, forgetful, channel), connections, command.forks)
     used = [0.0]
 
     def may_go_on() -> bool:
         witness.look()
+        cpu.note_work(installed.work_done() if installed else 0, witness.family)
+        cpu.look(witness.family)
         engines.check_none_was_asked(connections.tried or ())
         used[0] = max(used[0], rehearsal.share_used() if rehearsal else 0)
         return used[0] < FULL
@@ -78,6 +82,7 @@ def supervise(command: Command, conditions: Conditions, channel: Channel) -> Non
     code = child.wait(command.limit, may_go_on)
     stopped, seconds = code is None, time.monotonic() - since
     may_go_on()
+    reading = cpu.end()
     for number, patience in ((signal.SIGTERM, GRACE), (signal.SIGKILL, 1.0)):
         if code is None:
             child.signal(number, witness.family if command.forks else ())
@@ -89,7 +94,7 @@ def supervise(command: Command, conditions: Conditions, channel: Channel) -> Non
     if rehearsal and not conditions.takes_away:
         with suppress(OSError):  # The later runs compile for themselves.
             rehearsal.keep_kernels(command.plan.room // 4)
-    channel.send(reached=connections.tried, most_used=used[0], cpu_seconds=_cpu_seconds())
+    channel.send(reached=connections.tried, most_used=used[0], reading=reading.packed(), cpu_seconds=_cpu_seconds())
     channel.send(ended={"code": code, "timed_out": stopped and used[0] < FULL, "seconds": round(seconds, 3)})
 
 

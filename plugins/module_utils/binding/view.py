@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
 from typing import Callable, Sequence
 
@@ -26,7 +25,7 @@ class View:
     gpu_libraries: Sequence[str] = ()
     cpu_libraries: Sequence[str] = ()
     cuda_libraries: Sequence[str] = ()
-    cores: int = 1
+    can_hide: bool = True
     problem: str | None = None
     """Why this view cannot be relied on."""
     software_gpus: Sequence[str] = ()
@@ -82,12 +81,11 @@ def look(command: Command, hidden: Sequence[str]) -> View:
                     each.library for each in seen.registered if each.listing.devices and not each.listing.gpus
                 ],
                 "cuda_libraries": hiding.cuda_libraries(linker),
-                "cores": len(os.sched_getaffinity(0)),
                 "problem": silent[0] if silent else None,
             }
         )
 
     if command.no_namespace:
-        return View(problem=command.no_namespace)
+        return View(can_hide=False, problem=command.no_namespace)
     seen = _in_a_rehearsal(command, hidden, work).get("view")
     return View(**(seen or {"problem": "The look at the devices did not come to an end."}))

@@ -9,7 +9,7 @@ from typing import Iterator, Mapping, Sequence
 from ..judge.rule import Case
 from ..model.affected import Affected
 from ..model.snapshot import VENDORS_FOLDER
-from ..model.workload import MIXED, NO_GPU, ON_CPU, Workload
+from ..model.workload import NO_GPU, Workload
 from ..packages.changing import PackageManager
 from .steps import ChangeFile, ChangePackages, MakeReadable, RepairAfterInstalling, Step
 
@@ -67,7 +67,7 @@ def losing(users: Sequence[Workload], paths: Sequence[str], fate: str) -> Iterat
 def waiting_for_gpu(running: Sequence[Workload], cpu_is_planned: bool) -> Iterator[Affected]:
     """A process lists the runtimes once. One that is on a planned CPU runtime may well mean to be."""
     for workload in running:
-        on_cpu = workload.state in (ON_CPU, MIXED) and (workload.declared or not cpu_is_planned)
+        on_cpu = workload.is_on_cpu_runtime and (workload.declared or not cpu_is_planned)
         without = workload.state == NO_GPU and (workload.libraries or (workload.declared and workload.has_loader))
         if on_cpu or without:
             now = "computes on the CPU" if on_cpu else "holds no GPU"

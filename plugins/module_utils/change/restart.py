@@ -8,7 +8,7 @@ from typing import Callable, Sequence
 
 from ..errors import Refusal
 from ..model.affected import Restart
-from ..model.workload import MIXED, NO_GPU, NOT_KNOWN, NOT_RUNNING, ON_CPU, Workload
+from ..model.workload import NO_GPU, NOT_KNOWN, NOT_RUNNING, Workload
 from .offers import Offer
 
 RESTARTED, WOULD_RESTART, NOT_NEEDED = "restarted", "would_restart", "not_needed"
@@ -26,16 +26,23 @@ def need(unit: Workload, offered: Callable[[Workload], Offer]) -> tuple[bool, st
         return False, "It is not running."
     if unit.stale:
         return True, "It has a runtime that was since removed or replaced."
-    if unit.state in (ON_CPU, MIXED):
+    if unit.is_on_cpu_runtime:
         return True, "It computes on the CPU."
     if unit.pids_without_gpu or (unit.state == NO_GPU and (unit.has_loader or unit.libraries)):
         gpus = offered(unit).gpus if unit.at_rest else ()
         if gpus:
             return False, f"It is at rest, and is offered {', '.join(gpus)}."
         return True, "It has loaded OpenCL, and holds no GPU."
+    if unit.own_cpu_code:
+        return False, "Its work on the CPU is in its own code, which a restart would not change."
     if unit.state == NOT_KNOWN:
         return False, f"Nothing says that it must. {' '.join(unit.evidence)}".strip()
     return False, "It has not loaded OpenCL." if unit.state == NO_GPU else "It is on the GPU."
+
+
+def _has_its_gpu(unit: Workload) -> bool:
+    """What it then leaves to the CPU is for the audit to judge, which knows how much is accepted."""
+    return unit.is_on_gpu or (bool(unit.gpus) and not (unit.is_on_cpu_runtime or unit.pids_without_gpu))
 
 
 @dataclass(frozen=True)
@@ -98,7 +105,7 @@ class Rollout:
             return Restart(unit.name, FAILED, str(refusal))
 
     def _confirm(self, seen: Workload) -> str:
-        if seen.is_on_gpu:
+        if _has_its_gpu(seen):
             return f"It is back on {', '.join(seen.gpus) or 'the GPU'}."
         offer = self.services.offered(seen)
         if not offer.gpus:
@@ -109,16 +116,16 @@ class Rollout:
         first, since = None, 0.0
         while True:
             now, seen = self.services.clock(), self.services.look(before.name)
-            good = not seen.stale and (seen.is_on_gpu or (seen.at_rest and seen.unit_state == "active"))
-            if good and first and first.is_on_gpu == seen.is_on_gpu and set(first.pids) & set(seen.pids):
+            good = not seen.stale and (_has_its_gpu(seen) or (seen.at_rest and seen.unit_state == "active"))
+            if good and first and _has_its_gpu(first) == _has_its_gpu(seen) and set(first.pids) & set(seen.pids):
                 # One that computed before, and has yet to ask for a device, gets all the time to do so.
                 has_chosen = before.state == NO_GPU or bool(seen.libraries) or now >= deadline
-                if now - since >= (_STEADY if seen.is_on_gpu else _STEADY_AT_REST) and (seen.is_on_gpu or has_chosen):
+                if now - since >= (_STEADY_AT_REST if seen.at_rest else _STEADY) and (has_chosen or not seen.at_rest):
                     return seen
             else:
                 first, since = seen if good else None, now
             # Kernels that have run on the CPU stay so, and a unit that has failed is not started again.
-            if seen.state in (ON_CPU, MIXED) or seen.unit_state in ("failed", "inactive"):
+            if seen.is_on_cpu_runtime or seen.unit_state in ("failed", "inactive"):
                 raise Refusal(f"After its restart it is {seen.state}. {' '.join(seen.evidence)}".strip())
             if now >= deadline + (_STEADY_AT_REST * 2 if good else 0):
                 state = "does not stay up" if good else f"is {seen.state}"

@@ -23,6 +23,7 @@ from . import fixes, sandboxes
 from .rule import EVERY_VENDOR, following, rule
 
 _STRICT = "Make it ask for a GPU and fail without one, as docs/strict.md shows, and restart it."
+_MOVE_IT = "Move that work to the GPU or, if it is meant to be on the CPU, accept it with max_cpu_cores."
 _DECLARE = "If it should hold one at all times, name it in opencl_workloads."
 
 
@@ -99,8 +100,7 @@ def workload_stale(case: Running) -> Iterator[Finding]:
         return
     stale = [each for each in workload.libraries if each.stale and (workload.declared or each.role in ("gpu", "cpu"))]
     used = any(
-        workload.state in (ON_CPU, MIXED) if each.role == "cpu" else workload.state not in (NO_GPU, ON_CPU)
-        for each in stale
+        workload.is_on_cpu_runtime if each.role == "cpu" else workload.state not in (NO_GPU, ON_CPU) for each in stale
     )
     names = " and ".join(dict.fromkeys(os.path.basename(each.path) for each in stale))
     message = f"The running {workload.label} still has {names}, which was since removed or replaced."
@@ -110,18 +110,22 @@ def workload_stale(case: Running) -> Iterator[Finding]:
 
 @rule(ERROR)
 def workload_on_cpu(case: Running) -> Iterator[Finding]:
-    """A running workload has run OpenCL kernels on a CPU runtime.
+    """A running workload computes on the CPU: on a CPU runtime, or in its own code while it holds a GPU.
 
-    One that was not declared is reported only if the plan does not name that runtime, and is only a warning where
-    nothing is planned or fitted. Listing a runtime's devices does not count.
+    One that was not declared is reported only for a CPU runtime that the plan does not name, and is only a warning
+    where nothing is planned or fitted. Listing a runtime's devices does not count, nor does a self-test beside a GPU.
 
-    Seen as: The service works, slowly, and is missing from `nvidia-smi` or `nvtop`.
-    Evidence: The kernels that PoCL has built for a launch, which stay in `/proc/PID/maps`.
-    Fix: That of its cause, and then a restart; or make the program ask for a GPU.
+    Seen as: The service works, slowly, with busy cores and an idle GPU, or is missing from `nvidia-smi` or `nvtop`.
+    Evidence: The CPU's samples by library, and the kernels that PoCL has built for a launch.
+    Fix: That of its cause, and then a restart; or make the program use its GPU; or accept it with `max_cpu_cores`.
     """
     workload = case.workload
     must = workload.declared and COMPUTE in workload.required
-    if workload.state not in (ON_CPU, MIXED) or (not must and "pocl" in case.planned):
+    if workload.own_cpu_code and workload.stages.get(COMPUTE) == ON_CPU:
+        beside = "beside its GPU" if workload.state == MIXED else "and its GPU is idle"
+        fix = case.advised(_MOVE_IT, programs.move, COMPUTE)
+        yield case.explained(case.finding(f"The running {workload.label} computes on the CPU, {beside}.", fix))
+    if not workload.is_on_cpu_runtime or (not must and "pocl" in case.planned):
         return
     message = f"The running {workload.label} computes on the CPU" + (
         ", beside its GPU." if workload.state == MIXED else "."
@@ -176,12 +180,12 @@ def workload_without_gpu(case: Running) -> Iterator[Finding]:
 
 @rule(ERROR)
 def workload_stage_on_cpu(case: Running) -> Iterator[Finding]:
-    """A declared workload holds a GPU and is at work, and one of its `stages` is not on that GPU.
+    """A declared workload holds a GPU and is at work, and one of its stages is not on that GPU.
 
     A stage of which the driver does not tell is listed as unchecked. A workload at rest is not judged.
 
     Seen as: FFmpeg with `-hwaccel` exits 0 at several times the CPU time, on a 10-bit or 4:4:4 stream.
-    Evidence: The load of each engine, and the drivers that it has loaded.
+    Evidence: The load of each engine, the CPU's samples, and the drivers that it has loaded.
     Fix: That of its cause; or give it streams that the GPU supports, and make it strict.
     """
     workload = case.workload
@@ -192,7 +196,7 @@ def workload_stage_on_cpu(case: Running) -> Iterator[Finding]:
             fix = case.advised(fix, programs.be_strict, stage)
             causes = [each for each in case.seen if each.code.startswith("video_") and each.severity == ERROR]
             yield case.after(causes[0], case.finding(message, fix)) if causes else case.finding(message, fix)
-        elif workload.state == MIXED:
+        elif workload.state in (ON_CPU, MIXED):
             continue  # workload_on_cpu says it.
         elif workload.declared_by == BY_NAME or any(library.role == "cpu" for library in workload.libraries):
             yield case.explained(case.restart(message, "if it only decodes or encodes, declare just those stages"))

@@ -46,6 +46,7 @@ class Run:
     output: str = ""
     """The end of what the command printed, with what may be a secret masked."""
     devices: Sequence[BusyDevice] = ()
+    cpu: Cpu | None = None
 
 
 @dataclass(frozen=True)

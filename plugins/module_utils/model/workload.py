@@ -27,13 +27,16 @@ class Declaration:
     kind: str
     name: str
     """A unit's ends in .service. It may be a pattern, with * and ?."""
-    stages: Sequence[str] = (COMPUTE,)
+    stages: Sequence[str] = ()
+    """Empty to have them found."""
     source: str = BY_NAME
+    max_cpu_cores: float = 0
 
     @property
     def entry(self) -> dict[str, object]:
         """As it is written in the inventory, and in the option `workloads`."""
-        return {self.kind: self.name, "stages": list(self.stages)}
+        accepted = {"max_cpu_cores": self.max_cpu_cores} if self.max_cpu_cores else {}
+        return {self.kind: self.name, "stages": list(self.stages), **accepted}
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ class Library:
     path: str
     vendor: str
     role: str
-    """gpu or cpu for an OpenCL runtime; decode, encode or video (both) for a video driver."""
+    """gpu or cpu for an OpenCL runtime; cuda; decode, encode or video (both) for a video driver."""
     stale: bool = False
 
 
@@ -85,9 +88,9 @@ class Workload:
     evidence: Sequence[str] = ()
     declared_by: str | None = None
     required: Sequence[str] = ()
-    """The stages that were declared."""
+    """The stages that were declared, or else those that it was seen to use or to have asked for."""
     stages: Mapping[str, str] = field(default_factory=dict)
-    """For each declared stage of a workload that holds a GPU: on_gpu, idle, on_cpu or unknown."""
+    """For each required stage of a workload that holds a GPU: on_gpu, idle, on_cpu or unknown."""
     libraries: Sequence[Library] = ()
     has_loader: bool = False
     pids_without_gpu: Sequence[int] = ()
@@ -103,6 +106,13 @@ class Workload:
     """The known programs that its processes are, or have loaded."""
     unstable: str | None = None
     """For a declared one that does not keep running: restarting, stopped or frozen."""
+
+    own_cpu_code: bool = False
+    """What it does on the CPU is in the program's own code, and not on a CPU runtime: no restart would move it."""
+
+    @property
+    def is_on_cpu_runtime(self) -> bool:
+        return self.state in (ON_CPU, MIXED) and not self.own_cpu_code
 
     @property
     def label(self) -> str:

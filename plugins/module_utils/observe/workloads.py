@@ -22,7 +22,6 @@ from ..model.workload import (
     NO_GPU,
     NOT_KNOWN,
     NOT_RUNNING,
-    ON_CPU,
     PROCESS,
     UNIT,
     Declaration,
@@ -38,8 +37,8 @@ from .live.scan import Process
 GUARD_DROP_IN = "gpuhost-opencl-guard.conf"
 TIMEOUT = 30
 
-GLANCE, _SECOND_LOOK = 0.25, 1.5
-"""Seconds of sampling. A declared workload that looks wrong gets the longer look, which outlasts a short pause."""
+GLANCE, _FIRST_LOOK, _SECOND_LOOK = 0.25, 1.0, 2.0
+"""Seconds of sampling. A declared workload gets more than a glance, and the longest look if it seems wrong."""
 _NVML_SECONDS, _SCAN_SECONDS = 10, 60
 _SUBJECT = "running workloads"
 
@@ -64,7 +63,7 @@ def job(declared: Sequence[Declaration], timeout: float) -> jobs.Job:
         guarded = systemd.with_drop_in(GUARD_DROP_IN) if systemd.is_running() else []
         every = [*declared, *(Declaration(UNIT, name.replace("@.", "@*."), source=BY_GUARD) for name in guarded)]
         every.sort(key=lambda each: (BY_NAME, BY_GUARD, BY_OBSERVER).index(each.source))
-        first = _look(every, _with_runtimes, ours, GLANCE, timeout)
+        first = _look(every, _with_runtimes, ours, _FIRST_LOOK if every else GLANCE, timeout)
         doubted = any(map(_looks_wrong, first.workloads))
         return _look(every, _with_runtimes, ours, _SECOND_LOOK, timeout) if doubted else first
 
@@ -150,10 +149,10 @@ def _with_runtimes() -> tuple[set[int], set[int]]:
 
 
 def _looks_wrong(workload: Workload) -> bool:
-    """In a way that a longer look may change. Kernels that have run on the CPU stay so."""
-    doubted = [stage for stage, state in workload.stages.items() if state in (ON_CPU, NOT_KNOWN)]
+    """In a way that a longer look may change: a burst on the CPU, or a pause on the GPU."""
+    doubted = workload.own_cpu_code or workload.state == MIXED or NOT_KNOWN in workload.stages.values()
     missing = workload.state == NO_GPU or bool(workload.pids_without_gpu)
-    return workload.declared_by == BY_NAME and (missing or doubted not in ([], [COMPUTE] * (workload.state == MIXED)))
+    return (bool(workload.declared_by) and doubted) or (workload.declared_by == BY_NAME and missing)
 
 
 def _look(
@@ -184,7 +183,11 @@ def _look(
     for subject, declared_as in [*distinct.values(), *((each, None) for each in undeclared)]:
         members = [samples[pid] for pid in subject.pids if pid in samples]
         workload = _without_processes(subject, declared_as)
-        workload = states.settle(workload, members) if members else workload
+        workload = (
+            states.settle(workload, members, declared_as.max_cpu_cores if declared_as else 0) if members else workload
+        )
+        if declared_as and not workload.required:
+            workload = replace(workload, required=[COMPUTE])
         if workload.kind == PROCESS and members:
             first = workload.pids[0]
             workload = replace(workload, owner=owner[first], name=workload.name or _name(processes[first]))

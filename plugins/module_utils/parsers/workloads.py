@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import ast
 import difflib
+import math
 import re
+from dataclasses import replace
 from typing import Any, Iterable, Iterator, Mapping
 
 from ..errors import Refusal
@@ -15,7 +17,9 @@ from ..text import words
 LIMIT = 64
 """Entries. Each costs a round of probes."""
 _TEXT_LIMIT = 1 << 16
-_FORM = f"An entry is a unit's name, or has one of {', '.join(KINDS)}, and perhaps stages."
+_FORM = f"An entry is a unit's name, or has one of {', '.join(KINDS)}, and perhaps stages and max_cpu_cores."
+_KEYS = (*KINDS, "stages", "max_cpu_cores")
+_PLAIN = (COMPUTE,)
 _NAMES = {
     "unit": r"(user@[0-9]+\.service/)?[\w:.@\\*?][\w:.@\\*?-]{0,254}",
     "container": r"[\w*?][\w.*?-]{0,254}",
@@ -32,11 +36,17 @@ def parse(value: object, variable: str = "opencl_workloads") -> list[Declaration
     entries = list(_entries(value, variable))
     if len(entries) > LIMIT:
         raise Refusal(f"{variable} has {len(entries)} entries, and the limit is {LIMIT}. Use a pattern, as in cam@*.")
-    wanted: dict[tuple[str, str], set[str]] = {}
+    wanted: dict[tuple[str, str], Declaration] = {}
     for number, entry in enumerate(entries, start=1):
         each = _declaration(entry, f"Entry {number} of {variable}")
-        wanted.setdefault((each.kind, each.name), set()).update(each.stages)
-    return [Declaration(*key, [stage for stage in STAGES if stage in own]) for key, own in wanted.items()]
+        earlier = wanted.get((each.kind, each.name), each)
+        both = [stage for stage in STAGES if stage in (*(earlier.stages or _PLAIN), *(each.stages or _PLAIN))]
+        wanted[each.kind, each.name] = replace(
+            each,
+            stages=both if earlier.stages or each.stages else [],
+            max_cpu_cores=max(each.max_cpu_cores, earlier.max_cpu_cores),
+        )
+    return list(wanted.values())
 
 
 def stages(value: object, place: str) -> list[str]:
@@ -76,14 +86,25 @@ def _entries(value: object, variable: str) -> Iterator[Mapping[Any, Any]]:
 def _declaration(entry: Mapping[Any, Any], place: str) -> Declaration:
     given = {str(key).strip().lower(): item for key, item in entry.items()}
     for key in given:
-        if key not in (*KINDS, "stages"):
-            raise Refusal(f"{place} has an unknown key{_guess(key, (*KINDS, 'stages'))}. {_FORM}")
+        if key not in _KEYS:
+            raise Refusal(f"{place} has an unknown key{_guess(key, _KEYS)}. {_FORM}")
     kinds = [kind for kind in KINDS if given.get(kind) is not None]
     if len(kinds) != 1:
         raise Refusal(f"{place} names {' and '.join(f'a {kind}' for kind in kinds) or 'nothing'}. {_FORM}")
-    return Declaration(
-        kinds[0], name(kinds[0], given[kinds[0]], place), stages(given.get("stages"), place) or [COMPUTE]
-    )
+    auto = [word.lower() for word in words(given.get("stages"))] == ["auto"]
+    own = [] if auto else stages(given.get("stages"), place)
+    accepted = _cores(given.get("max_cpu_cores"), place)
+    return Declaration(kinds[0], name(kinds[0], given[kinds[0]], place), own, max_cpu_cores=accepted)
+
+
+def _cores(value: object, place: str) -> float:
+    try:
+        cores = float(str("" if value is None else value).strip() or 0)
+    except ValueError:
+        cores = math.nan
+    if not 0 <= cores < math.inf:
+        raise Refusal(f"{place} must give max_cpu_cores as a number of 0 or more, such as 1.5.")
+    return cores
 
 
 def name(kind: str, value: object, place: str) -> str:

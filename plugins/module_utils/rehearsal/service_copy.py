@@ -152,7 +152,7 @@ def _start(service: Service, settings: Sequence[str]) -> tuple[str, int]:
 def _words_of(pid: int) -> list[str]:
     """systemd reports the start a moment before the kernel shows them."""
     for _attempt in range(200):
-        words = os.fsdecode(proc.read(pid, "cmdline")).split("\0")[:-1]
+        words = proc.arguments(pid)
         if tuple(words[: len(_SHELL)]) == _SHELL:
             return words[len(_SHELL) :]
         time.sleep(0.005)

@@ -106,6 +106,14 @@ def control_groups(pid: Pid) -> dict[str, str]:
     return {row[1]: row[2] for row in rows if len(row) == 3}
 
 
+def threads(pid: Pid) -> list[int]:
+    return [int(number) for number in os.listdir(path(pid, "task"))]
+
+
+def arguments(pid: Pid) -> list[str]:
+    return os.fsdecode(read(pid, "cmdline")).split("\0")[:-1]
+
+
 def descriptors(pid: Pid) -> list[int]:
     return [int(number) for number in os.listdir(path(pid, "fd"))]
 

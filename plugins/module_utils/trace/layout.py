@@ -105,13 +105,18 @@ class Library(Structure):
     _fields_ = (*_numbers("key"), ("name", c_char * 56))
 
 
-class Record(Structure):
+class Start(Structure):
     _fields_ = (
         *_numbers("size options processes runtimes blind_spots device_queries types_asked kernels_named spans_wanted"),
-        *_numbers("setup_cpu_ns ffmpegs hwaccel_asked hwaccel_served"),
+        *_numbers("ffmpegs hwaccel_asked hwaccel_served"),
         ("cuda", CudaUse),
         ("engines", Engine * len(ENGINES)),
         ("devices", Device * DEVICES),
+    )
+
+
+class Record(Start):
+    _fields_ = (
         ("kernels", Kernel * KERNELS),
         ("boundaries", Boundary * BOUNDARIES),
         ("spans", Span * SPANS),

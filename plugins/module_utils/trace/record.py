@@ -155,8 +155,6 @@ class Trace:
     """All that the command was offered, busiest first."""
     spans: Sequence[Span] = ()
     spans_dropped: int = 0
-    setup_cpu_seconds: float = 0.0
-    """What runtimes took to start and to compile."""
     ffmpegs: int = 0
     hwaccel_unserved: int = 0
     """The FFmpeg processes that were given -hwaccel, and decoded no frame on a GPU."""
@@ -245,7 +243,6 @@ def read(data: bytes) -> Trace:
             if each.device in devices and each.activity < len(layout.ACTIVITIES) and each.start
         ],
         spans_dropped=max(raw.spans_wanted - layout.SPANS, 0),
-        setup_cpu_seconds=raw.setup_cpu_ns / 1e9,
         ffmpegs=raw.ffmpegs,
         hwaccel_unserved=max(raw.hwaccel_asked - raw.hwaccel_served, 0),
         engines=[_engine(each, *kind) for each, kind in zip(raw.engines, registry.ENGINES)],

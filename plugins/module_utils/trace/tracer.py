@@ -7,6 +7,7 @@ import io
 import os
 import struct
 import zlib
+from ctypes import sizeof
 from dataclasses import dataclass
 from typing import Any, Mapping
 
@@ -75,6 +76,12 @@ class Installation:
             "LD_AUDIT": ":".join(filter(None, [self._library_path, base.get("LD_AUDIT")])),
             "GLIBC_TUNABLES": ":".join(filter(None, [_TLS_RESERVE, base.get("GLIBC_TUNABLES")])),
         }
+
+    def work_done(self) -> int:
+        """The kernels and the frames so far. It reads only the start of the record."""
+        start = os.pread(self._record, sizeof(layout.Start), 0).ljust(sizeof(layout.Start), b"\0")
+        record = layout.Start.from_buffer_copy(start)
+        return sum(each.launches for each in record.devices) + sum(each.frames for each in record.engines)
 
     def read(self) -> bytes:
         return os.pread(self._record, layout.SIZE, 0)

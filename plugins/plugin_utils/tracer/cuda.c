@@ -53,9 +53,7 @@ static bool has_no_device(const struct call *call) {
 
 static int initialize(const struct call *call) {
     if (has_no_device(call)) return CUDA_NO_DEVICE;
-    uint64_t start = cpu_time();
     int status = forward(call);
-    record->setup_cpu_ns += cpu_time() - start;
     if (status != CUDA_SUCCESS) record->cuda.error = (unsigned)status;
     return status;
 }

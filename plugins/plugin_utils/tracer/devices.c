@@ -93,9 +93,7 @@ cl_object context_of_type(struct runtime *runtime, const void *properties, cl_bi
         if (error) *error = CL_DEVICE_NOT_FOUND;
         return NULL;
     }
-    uint64_t start = cpu_time();
     cl_object context = ORIGINAL(runtime, clCreateContextFromType)(properties, type, notify, data, error);
-    record->setup_cpu_ns += cpu_time() - start;
     expect_hooked(context);
     return context;
 }

@@ -48,14 +48,6 @@ static cl_int launch_task(cl_object queue, cl_object kernel, EVENTS) {
     return end_launch(&launch, kernel, CALL(clEnqueueTask, queue, kernel, waits, wait_for, event));
 }
 
-static cl_int build(cl_object program, cl_uint count, const cl_object *devices, const char *options, void *notify,
-                    void *data) {
-    uint64_t start = cpu_time();
-    cl_int status = CALL(clBuildProgram, program, count, devices, options, notify, data);
-    record->setup_cpu_ns += cpu_time() - start;
-    return status;
-}
-
 /* Its address may be another kernel's next. */
 static cl_int release_kernel(cl_object kernel) {
     forget(kernels, kernel);
@@ -65,7 +57,6 @@ static cl_int release_kernel(cl_object kernel) {
 const struct hook kernel_hooks[] = {
     HOOK(clEnqueueNDRangeKernel, launch_range), /* First: a hooked table is known by it. */
     HOOK(clEnqueueTask, launch_task),
-    HOOK(clBuildProgram, build),
     HOOK(clReleaseKernel, release_kernel),
     {0},
 };

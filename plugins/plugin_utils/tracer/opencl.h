@@ -94,7 +94,6 @@ FUNCTION(15, cl_object, clCreateImage2D, cl_object, cl_bits, const void *, size_
 FUNCTION(16, cl_object, clCreateImage3D, cl_object, cl_bits, const void *, size_t, size_t, size_t, size_t, size_t,
          void *, cl_int *);
 FUNCTION(21, cl_int, clGetImageInfo, cl_object, QUERY);
-FUNCTION(30, cl_int, clBuildProgram, cl_object, cl_uint, const cl_object *, const char *, void *, void *);
 FUNCTION(37, cl_int, clReleaseKernel, cl_object);
 FUNCTION(38, cl_int, clSetKernelArg, cl_object, cl_uint, size_t, const void *);
 FUNCTION(39, cl_int, clGetKernelInfo, cl_object, QUERY);

@@ -21,14 +21,11 @@ bool open_record(void) {
     return record != MAP_FAILED && record->size == sizeof *record;
 }
 
-static uint64_t read_clock(clockid_t clock) {
+uint64_t now(void) {
     struct timespec time;
-    clock_gettime(clock, &time);
+    clock_gettime(CLOCK_MONOTONIC, &time);
     return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
-
-uint64_t now(void) { return read_clock(CLOCK_MONOTONIC); }
-uint64_t cpu_time(void) { return read_clock(CLOCK_PROCESS_CPUTIME_ID); }
 
 uint64_t thread_id(void) { return (uint64_t)syscall(SYS_gettid); }
 

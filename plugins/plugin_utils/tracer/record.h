@@ -117,7 +117,6 @@ struct library {
 struct record {
     uint64_t size, options; /* Written by the module. */
     counter processes, runtimes, blind_spots, device_queries, types_asked, kernels_named, spans_wanted;
-    counter setup_cpu_ns; /* The CPU time in which runtimes started and compiled. */
     counter ffmpegs, hwaccel_asked, hwaccel_served; /* FFmpeg's processes, those with -hwaccel, those that got it. */
     struct cuda_use cuda;
     struct engine engines[ENGINES];

@@ -110,9 +110,7 @@ static cl_int list_platforms(struct runtime *runtime, cl_uint room, cl_object *o
     static _Atomic uint64_t thread_inside;
     uint64_t thread = thread_id(), inside = 0;
     bool first = atomic_compare_exchange_strong(&thread_inside, &inside, thread);
-    uint64_t start = cpu_time();
     cl_int status = runtime->platforms(room, out, count);
-    if (first) record->setup_cpu_ns += cpu_time() - start;
     cl_uint found = 0;
     if (status == CL_SUCCESS && out && inside != thread) runtime->platforms(0, NULL, &found);
     if (first) thread_inside = 0;
@@ -164,9 +162,7 @@ static void *icd2_lookup(struct runtime *runtime, cl_object platform, const char
 
 static cl_object create_context(struct runtime *runtime, const void *properties, cl_uint count,
                                 const cl_object *devices, void *notify, void *data, cl_int *error) {
-    uint64_t start = cpu_time();
     cl_object context = ORIGINAL(runtime, clCreateContext)(properties, count, devices, notify, data, error);
-    record->setup_cpu_ns += cpu_time() - start;
     expect_hooked(context);
     return context;
 }

@@ -29,7 +29,6 @@ bool open_record(void);
 static inline bool wanted(enum option option) { return record->options & option; }
 static inline void blind(enum blind_spot spot) { record->blind_spots |= spot; }
 uint64_t now(void);
-uint64_t cpu_time(void);
 uint64_t thread_id(void);
 uint64_t hash(const void *data, size_t size, uint64_t seed);
 void lock(void);

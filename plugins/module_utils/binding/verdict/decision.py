@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Mapping
+from typing import Iterator, Mapping
 
 from ...model.proof import (
     BOUND,
@@ -19,7 +19,7 @@ from ...model.proof import (
     Stage,
 )
 from ..runs import Run
-from . import compute, remarks, video
+from . import compute, on_cpu, stages, video
 from .evidence import (
     CONTROL,
     LOOSE,
@@ -38,7 +38,8 @@ _WORST_FIRST = (NOT_ON_GPU, MIXED, FALLS_BACK, INCONCLUSIVE, BOUND)
 _REPEATABLE = "Make the command repeatable: what one run takes or leaves outside its rehearsal must not stop the next."
 _BY_HAND = "Run the command by hand, with the same account, folder and variables, and mend what it reports."
 _TEST_INPUT = "Give it test input with env or cmd, or loosen `isolate` if it may really use that."
-_LET_IT_SEE = "Remove that cause: without the tracer, nobody knows how much of the work was on the GPU."
+_LET_IT_SEE = "Remove that cause. To go by exit codes alone, set trace to false."
+_AUDIT_FIRST = "Audit the host, mend what that finds, and prove the command again."
 
 
 def decide(evidence: Evidence, demands: Demands) -> Proof | str:
@@ -50,25 +51,46 @@ def decide(evidence: Evidence, demands: Demands) -> Proof | str:
 
 
 def _proof(evidence: Evidence, demands: Demands) -> Proof:
-    if evidence.view.problem and COMPUTE in demands.stages:
-        fix = "Audit the host, mend what that finds, and prove the command again."
-        return _described(Answer(INCONCLUSIVE, evidence.view.problem, fix), None, {}, demands)
+    until_found = replace(demands, stages=demands.stages or [COMPUTE])
+    unseen_host = Answer(INCONCLUSIVE, evidence.view.problem or "", _AUDIT_FIRST)
+    if evidence.view.problem and (COMPUTE in demands.stages or not evidence.view.can_hide):
+        return _described(unseen_host, None, {}, until_found)
     control, obstacle = _control(evidence, demands)
     if obstacle:
-        return _described(obstacle, control, {}, demands)
-    stages = [stage for stage in STAGES if stage in demands.stages or _attempted(control, stage)]
-    answers = {stage: _stage(evidence, control, stage, demands) for stage in stages}
+        return _described(obstacle, control, {}, until_found)
+    demands = replace(demands, stages=demands.stages or stages.found(control, demands))
+    if evidence.view.problem and COMPUTE in demands.stages:
+        return _described(unseen_host, control, {}, demands)
+    judged = [stage for stage in STAGES if stage in demands.stages or stages.attempted(control, stage)]
+    answers = {stage: _stage(evidence, control, stage, demands) for stage in judged}
     if any(answer.verdict == BOUND for answer in answers.values()):
         again = evidence.repeated(control)
-        answers = {stage: _confirmed(evidence, control, again, stage, answers[stage], demands) for stage in stages}
+        answers = {stage: _confirmed(evidence, control, again, stage, answers[stage], demands) for stage in judged}
+        answers = {stage: _seen(control, stage, answers[stage], demands) for stage in judged}
     proof = _described(_overall(control, answers, demands), control, answers, demands)
-    proof = replace(proof, remarks=list(remarks.of(evidence, control, answers, demands)))
-    blind = control.blind or (evidence.repeated(control).blind if proof.verdict == BOUND else None)
-    if not blind or proof.verdict == MIXED or blind.reason in proof.reason:
+    proof = replace(proof, remarks=list(_remarks(answers, demands)), cpu=on_cpu.weigh(control, demands).cpu)
+    if not control.blind or proof.evidence == "trace" or control.blind.reason in proof.reason:
         return proof
-    caveat = f"This rests on exit codes alone, because {blind.reason}."
-    remark = Remark("exit_codes_only", f"The proof rests on exit codes alone, because {blind.reason}.", _LET_IT_SEE)
-    return replace(proof, reason=f"{proof.reason} {caveat}", evidence="exit_codes", remarks=[remark, *proof.remarks])
+    return replace(proof, reason=f"{proof.reason} This rests on exit codes alone, because {control.blind.reason}.")
+
+
+def _seen(control: Run, stage: str, answer: Answer, demands: Demands) -> Answer:
+    """A program may need its GPU for one kernel, and do all else on the CPU. The built-in one says where it worked."""
+    if answer.verdict != BOUND or not control.blind or stages.on_gpu(control, stage):
+        return answer
+    if demands.exit_codes_suffice or control.used:
+        return answer
+    reason = f"{answer.reason} How much of its work was on the GPU is not known, because {control.blind.reason}."
+    return Answer(INCONCLUSIVE, reason, _LET_IT_SEE)
+
+
+def _remarks(answers: Mapping[str, Answer], demands: Demands) -> Iterator[Remark]:
+    """About the stages that a list of them has left out."""
+    for stage, answer in answers.items():
+        if stage not in demands.stages and answer.verdict in (NOT_ON_GPU, MIXED):
+            yield Remark(
+                f"{stage}_on_cpu", answer.reason, f"{answer.fix} To make this a failure, add {stage} to stages."
+            )
 
 
 def _control(evidence: Evidence, demands: Demands) -> tuple[Run, Answer | None]:
@@ -104,23 +126,16 @@ def short_lived(run: Run, duration: float) -> str:
     return f"{run.ending} after {run.seconds:.1f} s: it did not last its duration of {duration:g} s"
 
 
-def _attempted(run: Run, stage: str) -> bool:
-    return run.trace.gpu_share is not None if stage == COMPUTE else run.trace.wanted(stage)
-
-
-def _on_gpu(run: Run, stage: str) -> bool:
-    return bool(run.trace.launches(gpu=True) if stage == COMPUTE else run.trace.frames(stage))
-
-
 def _shortfall(evidence: Evidence, run: Run, stage: str, demands: Demands) -> Answer | None:
-    return compute.shortfall(run, demands) if stage == COMPUTE else video.shortfall(evidence, run, stage, demands)
+    counted = compute.shortfall(run, demands) if stage == COMPUTE else video.shortfall(evidence, run, stage, demands)
+    return counted or on_cpu.shortfall(run, stage, demands)
 
 
 def _stage(evidence: Evidence, control: Run, stage: str, demands: Demands) -> Answer:
     """How the command behaves without the GPU, outweighed by how little it did with it."""
     answer = compute.judge(evidence, control) if stage == COMPUTE else video.judge(evidence, control, stage)
-    if not (_on_gpu(control, stage) or answer.verdict == BOUND):
-        return answer
+    if not (stages.on_gpu(control, stage) or answer.verdict == BOUND):
+        return on_cpu.explained(answer, control, stage, demands)
     short = _shortfall(evidence, control, stage, demands)
     if not short or (short.verdict == INCONCLUSIVE and answer.verdict != BOUND):
         return answer
@@ -136,7 +151,7 @@ def _confirmed(evidence: Evidence, control: Run, again: Run, stage: str, answer:
         what = f"{again.ending}: it cannot be repeated"
     elif demands.duration and not again.stopped:
         what = short_lived(again, demands.duration)
-    elif _on_gpu(control, stage) and not _on_gpu(again, stage):
+    elif stages.on_gpu(control, stage) and not stages.on_gpu(again, stage):
         what = f"succeeded without a {'kernel' if stage == COMPUTE else 'frame'} on a GPU"
     else:
         short = _shortfall(evidence, again, stage, demands)
@@ -149,7 +164,7 @@ def _confirmed(evidence: Evidence, control: Run, again: Run, stage: str, answer:
 def _overall(control: Run, answers: Mapping[str, Answer], demands: Demands) -> Answer:
     required = sorted((answers[stage] for stage in demands.stages), key=lambda each: _WORST_FIRST.index(each.verdict))
     worst = required[0]
-    some_on_gpu = any(_on_gpu(control, stage) for stage in demands.stages)
+    some_on_gpu = any(stages.on_gpu(control, stage) for stage in demands.stages)
     selections = {each.selection for each in required}
     return replace(
         worst,
@@ -174,7 +189,9 @@ def _described(overall: Answer, control: Run | None, answers: Mapping[str, Answe
         device=busy[0].identity if busy else next(iter(run.used), None),
         gpu_share=run.trace.gpu_share,
         stages={stage: _outline(run, stage, answer, demands) for stage, answer in answers.items()},
-        evidence="trace" if control and (not control.blind or overall.verdict == MIXED) else "exit_codes",
+        evidence="trace"
+        if control and (not control.blind or any(stages.on_gpu(run, each) for each in STAGES))
+        else "exit_codes",
         selection=overall.selection,
         asked_for=run.trace.asked_for,
         programs=run.trace.programs,

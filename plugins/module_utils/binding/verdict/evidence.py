@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Mapping, Sequence
 
 from ...apis.registry import APIS
-from ...model.proof import COMPUTE, INCONCLUSIVE
+from ...model.proof import INCONCLUSIVE
 from ...model.video import Video
 from ..runs import Run
 from ..view import View
@@ -16,17 +16,21 @@ HIDDEN, ALL_HIDDEN, BOTH_HIDDEN, DECOY = "hidden", "all_hidden", "both_hidden", 
 ABILITIES = "abilities"
 """Not a run, but a question to the video drivers."""
 STRICT, LOOSE, UNKNOWN = "strict", "loose", "unknown"
+USUAL_SHARE = 0.95
 MANUAL = "the collection's docs/strict.md"
 
 
 @dataclass(frozen=True)
 class Demands:
-    stages: Sequence[str] = (COMPUTE,)
-    min_gpu_share: float = 0.95
+    stages: Sequence[str] = ()
+    """Empty to have them found."""
+    min_gpu_share: float = USUAL_SHARE
     min_kernels: int | None = None
     kernels: Sequence[str] = ()
     frames: int | None = None
     duration: float | None = None
+    max_cpu_cores: float = 0
+    exit_codes_suffice: bool = False
 
 
 class Wanted(Exception):

@@ -108,7 +108,8 @@ def use(key: str, before: Client, after: Client, seconds: float) -> Use:
     if not any(after.busy.values()):
         counts = after.busy or (after.driver == "amdgpu" and after.number)  # amdgpu leaves out unused engines.
         why = "has counted no work of it yet" if counts else "keeps no counters for it on this kernel"
-        return Use(key, doubt=f"It has a GPU open, which listing devices also does, and {driver} {why}.")
+        doubt = f"It has a GPU open, which listing devices also does, and {driver} {why}."
+        return Use(key, ever=() if counts else None, doubt=doubt)
     stages = {**_STAGES, "enc": _BOTH} if "enc" in after.busy and _decodes_as_encoder(after) else _STAGES
     load, shared, worked = dict.fromkeys((COMPUTE, *_BOTH), 0.0), False, False
     used: set[str] = set()

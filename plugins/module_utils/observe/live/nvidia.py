@@ -20,7 +20,7 @@ _ORDER = ("compute", "decode", "encode")
 
 
 def concerns(process: Process) -> bool:
-    return process.has_cuda or process.has_cuda_context or any(each.vendor == "nvidia" for each in process.libraries)
+    return process.has_cuda_context or any(each.vendor == "nvidia" for each in process.libraries)
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,11 @@ import os
 import re
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Iterator, Mapping, Sequence
 
+from ...cpu import running
+from ...cpu.reading import Reading
 from ...system import proc
 from . import drm, kfd, nvidia
 from .arrival import Arrival
@@ -17,6 +19,8 @@ from .use import Use
 
 _SILENT_DEVICES = re.compile(r"/dev/(mali|galcore|kgsl|pvr|dxg|nvhost|nvgpu)")
 """GPUs whose drivers tell nothing of a process."""
+_START_UP = 10
+"""Seconds."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,10 @@ class Sample:
     """How many CPU cores it kept busy."""
     missed_gpu: bool = False
     """It started before the GPU was there."""
+    reading: Reading = field(default_factory=Reading)
+    """Of all the processes that were watched together."""
+    is_young: bool = False
+    """It may still be starting up."""
 
     @property
     def held(self) -> list[Use]:
@@ -50,15 +58,18 @@ def watch(processes: Sequence[Process], seconds: float, timeout: float) -> dict[
     if not processes:
         return {}
     before, started = {process.pid: drm.clients(process) for process in processes}, time.monotonic()
+    cpu = running.Watch({process.pid for process in processes})
     ask = os.path.exists("/dev/nvidiactl") or any(map(nvidia.concerns, processes))
     answer = nvidia.ask(started + seconds, seconds + timeout) if ask else nvidia.Answer()
     time.sleep(max(started + seconds - time.monotonic(), 0))
-    elapsed, samples, arrival = time.monotonic() - started, {}, Arrival()
+    elapsed, reading = time.monotonic() - started, cpu.end()
+    samples, arrival = {}, Arrival()
     for process in processes:
         uses = [*answer.uses(process), *_uses(process, before[process.pid], elapsed)]
         with suppress(OSError):
             now = proc.stat(process.pid)
             if now.started == process.started:
                 cores = (now.cpu_ticks - process.cpu_ticks) / os.sysconf("SC_CLK_TCK") / elapsed
-                samples[process.pid] = Sample(process, uses, cores, arrival.was_missed_by(process))
+                is_young = time.time() - proc.start_time(process.started) < _START_UP
+                samples[process.pid] = Sample(process, uses, cores, arrival.was_missed_by(process), reading, is_young)
     return samples

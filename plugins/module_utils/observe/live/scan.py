@@ -8,15 +8,16 @@ import re
 from dataclasses import dataclass, field
 from typing import Collection, Iterable, Mapping, Sequence
 
-from ...apis import programs
+from ...apis import programs, registry
 from ...apis.base import Api, Driver, is_named
 from ...apis.cuda import CUDA
 from ...apis.nvdec import NVDEC
 from ...apis.nvenc import NVENC
 from ...apis.opencl import OPENCL
 from ...apis.vaapi import DRIVER_ENDING, VAAPI
+from ...cpu.libraries import POCL_KERNEL
 from ...model.snapshot import UNKNOWN, VENDORS_FOLDER
-from ...model.workload import Library
+from ...model.workload import COMPUTE, Library
 from ...probe import launch
 from ...subject import groups
 from ...system import files, proc
@@ -24,15 +25,14 @@ from .. import registrations
 
 GPU, CPU, VIDEO = "gpu", "cpu", "video"
 
-_SOUGHT = (OPENCL, VAAPI, NVDEC, NVENC)
+_SOUGHT = (OPENCL, CUDA, VAAPI, NVDEC, NVENC)
 _PATTERNS = [driver.pattern for api in _SOUGHT for driver in api.drivers if not driver.shared]
 # With "/lib" outside the brackets, the search is many times as fast.
 _ANY_KNOWN = re.compile(
     "/lib(?:{})".format("|".join(p.replace("|lib", "|")[3:] for p in _PATTERNS if p.startswith("lib"))).encode()
 )
 _VIDEO_MARKS = (DRIVER_ENDING.encode(), *(f"/{loader}".replace("\\", "").encode() for loader in VAAPI.loaders))
-# PoCL builds a library for each kernel and size of work group, at its first launch.
-_POCL_KERNEL = re.compile(r"/(?P<size>[0-9]+-[0-9]+-[0-9]+)[\w-]*/(?P<kernel>[^/]+)\.so$")
+_ON_TOP_OF_CUDA = re.compile(r"/lib(cudart|cublas|cudnn|nvinfer|nvrtc|torch_cuda)")
 _RUNTIME_KIB = 32 << 10
 """A runtime holds a compiler, so a process with less library code than this has loaded none."""
 
@@ -51,7 +51,8 @@ class Process:
     readable: bool = True
     libraries: Sequence[Library] = ()
     has_loader: bool = False
-    has_cuda: bool = False
+    has_compute_library: bool = False
+    """One that computes through CUDA, or through an API of which the live scan knows no more."""
     has_cuda_context: bool = False
     launched: Sequence[str] = ()
     """The kernels that PoCL has run."""
@@ -80,6 +81,8 @@ def unknown_runtimes() -> set[str]:
 def _role(api: Api, driver: Driver) -> str:
     if api is OPENCL:
         return CPU if driver.cpu else GPU
+    if api is CUDA:
+        return CUDA.name
     return api.stages[0] if len(api.stages) == 1 else VIDEO
 
 
@@ -140,7 +143,7 @@ def read(pid: int, others: Collection[str]) -> Process | None:
         return None
     loaded, paths = libraries(mapped, others), {path for path, _gone in mapped}
     with_pocl = any(library.vendor == "pocl" for library in loaded)
-    kernels = [match for match in map(_POCL_KERNEL.search, paths) if match and with_pocl]
+    kernels = [match for match in map(POCL_KERNEL.search, paths) if match and with_pocl]
     always_generic = variables.get("POCL_WORK_GROUP_SPECIALIZATION") == "0"
     return Process(
         *public,
@@ -149,7 +152,8 @@ def read(pid: int, others: Collection[str]) -> Process | None:
         libraries=loaded,
         programs=programs.among([*paths, program]),
         has_loader=OPENCL.has_loader(paths),
-        has_cuda=bool(CUDA.drivers_among(paths)),
+        has_compute_library=any(map(_ON_TOP_OF_CUDA.search, paths))
+        or any(COMPUTE in api.stages and not api.traced for api in registry.loaded(paths)),
         has_cuda_context="/dev/nvidia-uvm" in paths,
         launched=sorted({each["kernel"] for each in kernels if each["size"] != "0-0-0" or always_generic}),
         built=sorted({each["kernel"] for each in kernels if each["size"] == "0-0-0"}),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import replace
-from typing import Iterable, Iterator, Sequence
+from typing import Iterator, Sequence
 
 from ...model.workload import (
     COMPUTE,
@@ -21,17 +21,12 @@ from ...model.workload import (
 )
 from ...system import files
 from .sampling import Sample
-from .scan import CPU, GPU, VIDEO
+from .scan import CPU, GPU
+from .stages import BUSY, Stages, held, is_at_work
 from .use import Use
 
-_BUSY = 0.25
-"""The share of a CPU core from which a process is at work, and not between two jobs."""
 _ENGINE_CLIENTS = ("docker", "docker-compose", "podman", "nerdctl", "ctr")
 _KERNELS_SHOWN = 3
-
-
-def _held(samples: Iterable[Sample]) -> list[Use]:
-    return list({use.key: use for sample in samples for use in sample.held}.values())
 
 
 def _load(uses: Sequence[Use]) -> Load:
@@ -48,7 +43,7 @@ def _load(uses: Sequence[Use]) -> Load:
 
 def _kernels(sample: Sample) -> Sequence[str]:
     """A kernel that was only built proves nothing, unless the process is busy and has nowhere else to run it."""
-    guilty = sample.cores >= _BUSY and not sample.uses
+    guilty = sample.cores >= BUSY and not sample.uses
     return sample.process.launched or (sample.process.built if guilty else ())
 
 
@@ -63,42 +58,10 @@ def _left_out(kind: str, samples: Sequence[Sample]) -> list[int]:
     return [
         each.process.pid
         for each in samples
-        if not each.uses and each.process.loaded(GPU, CPU) and (each.cores >= _BUSY or kind == PROCESS)
+        if not each.uses and each.process.loaded(GPU, CPU) and (each.cores >= BUSY or kind == PROCESS)
         if any(holder.program == each.process.program for holder in holders)
         if each.process.pid not in family and all(each.process.parent != holder.pid for holder in holders)
     ]
-
-
-def _stage(stage: str, declared: Sequence[str], samples: Sequence[Sample]) -> tuple[str, str]:
-    """The stage's state and its evidence, for a workload that holds a GPU."""
-    uses, processes = _held(samples), [sample.process for sample in samples]
-    tried = any(each.loaded(CPU) or (each.has_loader and _at_work(samples)) for each in processes)
-    if stage == COMPUTE and tried and not any(each.loaded(GPU) for each in processes):
-        return ON_CPU, "It has loaded OpenCL, and no runtime for a GPU."
-    working = [use for use in uses if (use.load[stage] > 0 if use.load else stage == COMPUTE and use.worked)]
-    if working:
-        if len(set(declared) - {COMPUTE}) > 1 and stage != COMPUTE and all(use.one_video_engine for use in working):
-            return NOT_KNOWN, f"One engine decodes and encodes, so its work does not prove the {stage} stage."
-        return ON_GPU, ""
-    if not _at_work(samples):
-        return IDLE, ""
-    if stage != COMPUTE and not any(each.loaded(stage, VIDEO) for each in processes):
-        return ON_CPU, f"It is at work, and has loaded no driver to {stage} on a GPU."
-    # ROCm's queues only compute, so they leave no doubt about the video engines.
-    counted = [use for use in uses if use.load or stage == COMPUTE]
-    if counted and all(use.ever is not None for use in counted):
-        if not any(stage in (use.ever or ()) for use in counted):
-            return ON_CPU, f"It is at work, and the GPU has never done its {stage} stage."
-        if stage != COMPUTE and any(use.worked for use in counted):
-            return ON_CPU, f"It is at work on the GPU, which has stopped doing its {stage} stage."
-        return IDLE, ""
-    if stage == COMPUTE:
-        return IDLE, ""
-    return NOT_KNOWN, f"It has loaded a driver to {stage}, and the load is too small to show, or is not told."
-
-
-def _at_work(samples: Sequence[Sample]) -> bool:
-    return any(use.worked for use in _held(samples)) or sum(sample.cores for sample in samples) >= _BUSY
 
 
 def _doubts(samples: Sequence[Sample]) -> Iterator[str]:
@@ -110,13 +73,13 @@ def _doubts(samples: Sequence[Sample]) -> Iterator[str]:
         yield from (use.doubt for use in sample.uses if use.doubt)
 
 
-def _evidence(samples: Sequence[Sample]) -> Iterator[str]:
-    for sample in samples:
+def _evidence(samples: Sequence[Sample], on_runtime: bool) -> Iterator[str]:
+    for sample in samples if on_runtime else ():
         kernels = _kernels(sample)
         if kernels:
             more = f" and {len(kernels) - _KERNELS_SHOWN} more" if len(kernels) > _KERNELS_SHOWN else ""
             yield f"It has run kernels on PoCL: {', '.join(kernels[:_KERNELS_SHOWN])}{more}."
-    for use in _held(samples):
+    for use in held(samples):
         work = "it is at work there" if use.worked else "no work was seen" if use.load else "its load is not told"
         yield f"By {use.source}, it holds {f'the GPU at {use.gpu}' if use.gpu else 'a GPU'}, and {work}."
         if use.one_video_engine:
@@ -129,29 +92,49 @@ def _importance(sample: Sample) -> tuple[int, ...]:
     return not _kernels(sample), not sample.held, process.name == "pause", process.started, process.pid
 
 
-def settle(workload: Workload, members: Sequence[Sample]) -> Workload:
+def _is_on_cpu_runtime(members: Sequence[Sample], stages: Stages) -> bool:
+    """Kernels stay in a process for good. Beside a GPU they count only while they run, or if that cannot be told."""
+    only_a_self_test = held(members) and stages.are_sampled
+    return stages.weighing.on_cpu_runtime or (any(map(_kernels, members)) and not only_a_self_test)
+
+
+def _state(members: Sequence[Sample], stages: Stages, on_runtime: bool) -> str:
+    uses, unclear = held(members), any(use.doubt for each in members for use in each.uses)
+    if on_runtime:
+        return MIXED if uses else ON_CPU
+    if not all(each.process.readable for each in members):
+        return NOT_KNOWN
+    if (uses or unclear) and stages.weighing.on_cpu:
+        return MIXED if stages.gpu_works else ON_CPU
+    if uses:
+        return ON_GPU if stages.gpu_works else IDLE
+    return NOT_KNOWN if any(_doubts(members)) else NO_GPU
+
+
+def settle(workload: Workload, members: Sequence[Sample], max_cpu_cores: float = 0) -> Workload:
     """The workload with all that its processes show."""
     active = [each for each in members if each.process.libraries or each.held]
     shown = active or [each for each in members if each.process.has_loader] or members
     shown = sorted(shown, key=_importance)
-    uses, doubts, on_cpu = _held(members), list(_doubts(members)), any(map(_kernels, members))
-    readable = all(each.process.readable for each in members)
-    if on_cpu:
-        state = MIXED if uses else ON_CPU
-    elif uses and readable:
-        state = ON_GPU if any(use.worked for use in uses) else IDLE
-    else:
-        state = NOT_KNOWN if doubts else NO_GPU
-    verdicts = {stage: _stage(stage, workload.required, members) for stage in workload.required if uses and readable}
+    uses, doubts, stages = held(members), list(_doubts(members)), Stages(members, workload.required, max_cpu_cores)
+    readable, on_cpu = all(each.process.readable for each in members), _is_on_cpu_runtime(members, stages)
+    state = _state(members, stages, on_cpu)
+    told = stages.required if workload.declared_by and readable else ()
+    verdicts = {
+        stage: stages.state(stage) for stage in told if uses or (state == ON_CPU and stage in stages.weighing.on_cpu)
+    }
     if on_cpu and COMPUTE in verdicts:
         verdicts[COMPUTE] = ON_CPU, ""
     libraries = list(dict.fromkeys(library for each in shown for library in each.process.libraries))
     # A desktop's players outlive every upgrade of a video driver, and come to no harm.
     stale = [each for each in libraries if each.stale and (workload.declared or each.role in (GPU, CPU))]
-    evidence = [*_evidence(shown), *(doubts if not uses or state == NOT_KNOWN else ())]
+    evidence = [*_evidence(shown, on_cpu), *(doubts if not uses or state == NOT_KNOWN else ())]
     if state == NO_GPU:
         loaded = ", ".join(dict.fromkeys(os.path.basename(each.path) for each in libraries))
-        evidence.append(f"It holds no GPU, and has loaded {loaded or 'no OpenCL runtime and no video driver'}.")
+        evidence.append(
+            f"It holds no GPU, and has loaded {loaded or 'no OpenCL runtime, no CUDA and no video driver'}."
+        )
+    evidence += [f"Its stage {stage} spends {words}." for stage, words in stages.weighing.on_cpu.items()]
     evidence += [why for _state, why in verdicts.values() if why]
     evidence += [f"It still maps {each.path}, which was since removed or replaced." for each in stale]
     return replace(
@@ -165,9 +148,12 @@ def settle(workload: Workload, members: Sequence[Sample]) -> Workload:
         load=_load(uses),
         stale=bool(stale),
         evidence=list(dict.fromkeys([*workload.evidence, *evidence])),
+        required=stages.required if workload.declared_by else (),
+        cpu=stages.weighing.cpu,
+        own_cpu_code=state in (ON_CPU, MIXED) and not on_cpu,
         stages={stage: own for stage, (own, _why) in verdicts.items()},
         libraries=libraries,
         has_loader=any(each.process.has_loader for each in members),
-        at_rest=readable and not (uses or on_cpu or _at_work(members) or any(each.missed_gpu for each in members)),
+        at_rest=readable and not (uses or on_cpu or is_at_work(members) or any(each.missed_gpu for each in members)),
         pids_without_gpu=_left_out(workload.kind, members),
     )

@@ -67,7 +67,7 @@ def test_what_only_looks_like_a_shells_business_is_text(cmd):
         ({"cmd": "a", "env": {"KEY=s3cret": None}}, "A name in env"),
         ({"cmd": "a", "duration": 0}, "duration must be more than 0"),
         ({"cmd": "a", "frames": 0}, "frames must be 1 or more"),
-        ({"cmd": "a", "stages": ["decoding"]}, "it takes any of decode, compute, encode"),
+        ({"cmd": "a", "stages": ["decoding"]}, "it takes any of auto, decode, compute, encode"),
         ({"cmd": "a", "min_gpu_share": 95}, "a share from 0 to 1"),
         ({"cmd": "a", "min_gpu_share": float("nan")}, "a share from 0 to 1"),
         ({"cmd": "a", "min_kernels": 1, "trace": False}, "Only the tracer can count"),

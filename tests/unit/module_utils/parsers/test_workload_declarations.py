@@ -8,7 +8,7 @@ from ansible_collections.gpuhost.opencl.plugins.module_utils.errors import Refus
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.workload import KINDS, STAGES, Declaration
 from ansible_collections.gpuhost.opencl.plugins.module_utils.parsers.workloads import parse
 
-BLUR, WEB = Declaration("unit", "blur.service", ["compute"]), Declaration("container", "web", ["compute"])
+BLUR, WEB = Declaration("unit", "blur.service", []), Declaration("container", "web", [])
 
 
 @pytest.mark.parametrize(
@@ -16,12 +16,19 @@ BLUR, WEB = Declaration("unit", "blur.service", ["compute"]), Declaration("conta
     [
         ["blur", {"container": "web"}],
         " blur.service ,\r\n container=web",
-        '["blur", {"container": "/web", "stages": "Compute"}]',
+        '["blur", {"container": "/web", "stages": "Auto", "max_cpu_cores": " 0 "}]',
         [{" Unit": " blur ", "stages": None, "pod": None}, None, "", "blur", "container=web"],
     ],
 )
 def test_input_as_people_type_it(typed):
     assert parse(typed) == [BLUR, WEB]
+
+
+@pytest.mark.parametrize("bad", ["many", -1, "inf", [2], True])
+def test_the_accepted_cores_are_a_number(bad):
+    assert parse([{"unit": "blur", "max_cpu_cores": "1.5"}])[0].entry["max_cpu_cores"] == 1.5
+    with pytest.raises(Refusal, match="max_cpu_cores as a number"):
+        parse([{"unit": "blur", "max_cpu_cores": bad}])
 
 
 @pytest.mark.parametrize("nothing", [None, "", " ", [], {}, "[]"])

@@ -10,6 +10,7 @@ from ansible_collections.gpuhost.opencl.plugins.module_utils.binding.runs import
 from ansible_collections.gpuhost.opencl.plugins.module_utils.binding.verdict.decision import decide
 from ansible_collections.gpuhost.opencl.plugins.module_utils.binding.verdict.evidence import Demands, Evidence
 from ansible_collections.gpuhost.opencl.plugins.module_utils.binding.view import View
+from ansible_collections.gpuhost.opencl.plugins.module_utils.cpu.reading import Reading, Spent, Thread
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model import codec
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.proof import STAGES, Proof
 from ansible_collections.gpuhost.opencl.plugins.module_utils.trace.record import Device, Engine, Kernel, Tally, Trace
@@ -90,8 +91,8 @@ def test_bound_by_trace_leaves_no_evidence_against_it(demands, changes):
             assert not without.succeeded or (without.name == "decoy" and without.trace.launches(gpu=True))
     assert ("control_again" in runs) == runs["control"].left_traces
     controls = [runs[name] for name in ("control", "control_again") if name in runs]
-    assert (proof.evidence == "trace") == (not any(each.blind for each in controls))
-    for control in controls if proof.evidence == "trace" else ():
+    assert proof.evidence == "trace"
+    for control in controls:
         assert control.succeeded
         if "compute" in demands.stages:
             assert control.trace.gpu_share >= demands.min_gpu_share
@@ -131,22 +132,43 @@ def test_a_command_that_is_mixed_and_falls_back_is_said_to_do_both():
 
 def test_kernels_that_cannot_be_counted_are_not_taken_on_trust():
     blind = run("control", blind=Blindness("there is no tracer"))
-    assert conclude_with(blind).verdict == "bound"
+    assert conclude_with(blind).verdict == "inconclusive"
+    assert conclude_with(blind, Demands(exit_codes_suffice=True)).verdict == "bound"
     assert conclude_with(blind, Demands(min_kernels=1)).verdict == "inconclusive"
     assert conclude_with(blind, Demands(stages=["decode"])).verdict == "inconclusive"
 
 
-def test_cpu_time_is_remarked_on_unless_the_kernels_were_named():
-    control = run("control", gpu=1, cpu_seconds=9.0)
-    assert [each.code for each in conclude_with(control).remarks] == ["little_gpu_work"]
-    assert conclude_with(control, Demands(kernels=["blur"])).remarks == []
-    assert conclude_with(replace(control, trace=replace(control.trace, setup_cpu_seconds=8.5))).remarks == []
+def spending(library, cores, thread="job", **more):
+    return Reading(8, [Spent(Thread(9, 9, thread), library, 8 * cores)], **more)
 
 
-@pytest.mark.parametrize(("seconds", "before_asking", "remarks"), [(4.6, 4.3, 0), (20.0, 4.5, 1), (20.0, 19.5, 1)])
-def test_what_a_program_takes_to_start_is_allowed_for_up_to_a_point(seconds, before_asking, remarks):
-    control, decoy = run("control", gpu=1, cpu_seconds=seconds), run("decoy", rc=1, cpu_seconds=before_asking)
-    assert len(conclude_with(control, view=replace(VIEW, cores=16), decoy=decoy).remarks) == remarks
+def test_work_on_the_cpu_outweighs_any_number_of_kernels():
+    control = run("control", gpu=2000, reading=spending("/l/cv2.abi3.so", 11))
+    proof = conclude_with(control, Demands(kernels=["blur"]))
+    assert (proof.verdict, proof.cpu.misplaced) == ("mixed", 11)
+    assert "11 cores in OpenCV's CPU code" in proof.reason
+    assert conclude_with(control, Demands(max_cpu_cores=12)).verdict == "bound"
+
+
+@pytest.mark.parametrize(("cores", "verdict"), [(0.2, "bound"), (1, "inconclusive"), (11, "mixed")])
+def test_without_samples_the_threads_times_count(cores, verdict):
+    proof = conclude_with(run("control", gpu=9, reading=spending("unknown code", cores, unsampled="it needs root")))
+    assert (proof.verdict, proof.cpu.libraries) == (verdict, [])
+    assert "because it needs root" in proof.cpu.unknown
+
+
+def test_what_was_asked_of_a_gpu_is_required_unless_the_stages_are_listed():
+    asks = run("control", gpu=9)
+    asks = replace(asks, trace=replace(asks.trace, ffmpegs=1, hwaccel_unserved=1))
+    assert conclude_with(asks).verdict == "mixed"
+    listed = conclude_with(asks, Demands(stages=["compute"]))
+    assert (listed.verdict, [each.code for each in listed.remarks]) == ("bound", ["decode_on_cpu"])
+
+
+def test_a_transcode_needs_no_kernel_and_its_software_encoder_is_only_reported():
+    control = run("control", decode=9, reading=spending("/l/libx264.so.164", 3))
+    proof = conclude_with(replace(control, trace=replace(control.trace, device_queries=0)))
+    assert (proof.verdict, list(proof.stages), proof.cpu.stages) == ("bound", ["decode"], {"encode": 3})
 
 
 def test_a_command_that_works_on_without_its_gpu_until_a_time_limit_of_its_own_is_not_bound():

@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ansible_collections.gpuhost.opencl.plugins.module_utils.change import restart
+from ansible_collections.gpuhost.opencl.plugins.module_utils.cpu.reading import Reading, Spent, Thread
 from ansible_collections.gpuhost.opencl.plugins.module_utils.judge.rulebook import judge_workload
 from ansible_collections.gpuhost.opencl.plugins.module_utils.judge.workloads import Running
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.finding import Finding
@@ -81,6 +83,104 @@ def test_each_stage(sample, stages, wanted):
     workload = settled(sample, stages=stages)
     assert list(workload.stages.values()) == wanted
     assert ("workload_stage_on_cpu" in judged(workload)) == ("on_cpu" in wanted) != workload.is_on_gpu
+
+
+CUDA, NVENC = Library("/l/libcuda.so.1", "nvidia", "cuda"), Library("/l/libnvidia-encode.so.1", "nvidia", "encode")
+OPENCV, KERNEL, CODEC = "/l/cv2.abi3.so", "/c/blur/64-1-1-goffs0/blur.so", "/l/libavcodec.so.61"
+VIDEO = {"ever": {"decode", "encode"}, "one_video_engine": True}
+
+
+def sampled(sample, cores, words=()):
+    """`cores` are by library, or by library and thread."""
+    places = {(key, "job") if isinstance(key, str) else key: own for key, own in cores.items()}
+    spent = [Spent(Thread(10, 10 + hash(name) % 99, name), path, own) for (path, name), own in places.items()]
+    return replace(sample, cores=sum(cores.values()), reading=Reading(1, spent, {10: words}))
+
+
+FOUND = {
+    "it holds a context, and works on plain arrays": (
+        sampled(seen(RUNTIME, use=on()), {OPENCV: 11}),
+        "on_cpu",
+        {"compute": "on_cpu"},
+    ),
+    "half of it": (sampled(seen(RUNTIME, use=on(3)), {OPENCV: 9, RUNTIME.path: 0.2}), "mixed", {"compute": "on_cpu"}),
+    "a self-test on PoCL": (
+        sampled(seen(RUNTIME, POCL, launched=["blur"], use=on(9)), {RUNTIME.path: 1}),
+        "on_gpu",
+        {"compute": "on_gpu"},
+    ),
+    "PoCL goes on": (
+        sampled(seen(RUNTIME, POCL, launched=["blur"], use=on(9)), {KERNEL: 0.1}),
+        "mixed",
+        {"compute": "on_cpu"},
+    ),
+    "another CPU runtime": (
+        sampled(seen(Library("/l/libintelocl.so", "unknown", "cpu")), {"/l/libintelocl.so": 0.1, "generated code": 3}),
+        "on_cpu",
+        {"compute": "on_cpu"},
+    ),
+    "a render node is open, and it decodes in software": (
+        sampled(seen(IHD, use=DOUBT), {CODEC: 0.3}),
+        "on_cpu",
+        {"decode": "on_cpu"},
+    ),
+    "one camera, whose load NVML rounds to nothing": (
+        sampled(seen(RUNTIME, NVDEC, CUDA, use=on()), {RUNTIME.path: 0.04, (CODEC, "av:h264:df0"): 0.005}),
+        "on_gpu",
+        {"decode": "on_gpu", "compute": "on_gpu"},
+    ),
+    "that camera in 10 bits": (
+        sampled(
+            seen(RUNTIME, CUDA, use=on(1)),
+            {RUNTIME.path: 0.05, (CODEC, "av:h264:df0"): 0.22},
+            ["ffmpeg", "-hwaccel", "cuda", "-i", "camera"],
+        ),
+        "mixed",
+        {"decode": "on_cpu", "compute": "on_gpu"},
+    ),
+    "NVDEC, and a software encoder by choice": (
+        sampled(seen(NVDEC, NVENC, CUDA, use=on(2, 9)), {"/l/libx264.so.164": 3}),
+        "on_gpu",
+        {"decode": "on_gpu"},
+    ),
+    "one video engine, and a software encoder by choice": (
+        sampled(seen(IHD, use=on(4, 9, 9, **VIDEO)), {"/l/libx264.so.164": 3}),
+        "on_gpu",
+        {"decode": "on_gpu"},
+    ),
+    "PyTorch": (
+        sampled(seen(CUDA, use=on(90), has_compute_library=True), {CUDA.path: 0.2, "/bin/python3": 0.8}),
+        "on_gpu",
+        {"compute": "on_gpu"},
+    ),
+    "a resting context, whose driver's own thread is awake": (
+        sampled(seen(RUNTIME, use=on()), {(RUNTIME.path, "cuda-EvtHandlr"): 0.02}),
+        "idle",
+        {"compute": "idle"},
+    ),
+    "a heartbeat": (sampled(seen(RUNTIME, use=on(ever={"compute"})), {"/bin/blur": 0.05}), "idle", {"compute": "idle"}),
+}
+
+
+@pytest.mark.parametrize("case", FOUND)
+def test_the_stages_are_found_and_judged_by_where_the_time_goes(case):
+    sample, state, stages = FOUND[case]
+    workload = settled(sample, stages=())
+    assert (workload.state, workload.stages, workload.required) == (state, stages, list(stages))
+    assert bool(judged(workload)) == ("on_cpu" in stages.values()) == bool(workload.cpu.misplaced) != workload.is_on_gpu
+
+
+def test_a_video_drivers_shaders_are_not_compute():
+    assert settled(seen(IHD, use=on(9, 5, 5, **VIDEO))).stages == {"compute": "on_cpu"}
+
+
+def test_a_busy_child_counts_for_its_idle_master_unless_its_cores_are_accepted():
+    child = sampled(seen(parent=9), {OPENCV: 2})
+    members = [replace(seen(RUNTIME, use=on(), pid=9), reading=child.reading), child]
+    workload = settled(*members)
+    assert (workload.state, judged(workload)["workload_on_cpu"].provision) == ("on_cpu", None)
+    assert not restart.need(workload, None)[0]
+    assert states.settle(replace(workload, evidence=()), members, max_cpu_cores=2.5).state == "idle"
 
 
 def test_an_inherited_client_counts_once():
