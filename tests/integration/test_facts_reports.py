@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from lab import clients, hardware
-from lab.findings import cause
+from lab.findings import cause, one
 from lab.hardware import AMD, INTEL, LIB, NVIDIA
 
 
@@ -107,3 +107,11 @@ def test_what_keeps_a_kernel_module_out(empty):
     assert fix().startswith("Take nomodeset out")
     hardware.fit(host, replace(AMD, device_id="67b1", driver="radeon"))
     assert "amdgpu.cik_support=1" in fix()
+
+    hardware.fit(host, replace(INTEL, driver=None))
+    host.sh("umount /proc/cmdline")
+    modules = "/lib/modules/6.8.0-1015-aws/modules"
+    host.write(f"{modules}.dep", "kernel/drivers/gpu/drm/i915/i915.ko:\n")
+    for known, wanted in (("8A52", "Install a newer kernel"), ("9A49", "sudo modprobe i915")):
+        host.write(f"{modules}.alias", f"alias pci:v00008086d0000{known}sv*sd*bc03sc*i* i915\n")
+        assert one(host.diagnose("intel"), "driver_not_loaded")["fix"].startswith(wanted)

@@ -47,6 +47,8 @@ class MadeUpHost:
     overrides: tuple = ()
     other_loaders: tuple = ()
     stranded: tuple = ()
+    more: dict = field(default_factory=dict)
+    """Further fields of the snapshot."""
     machine: model.Machine = field(default_factory=model.Machine)
     configuration: Configuration = field(default_factory=Configuration)
 
@@ -103,6 +105,7 @@ class MadeUpHost:
             runtimes=self.runtimes,
             overrides=self.overrides,
             packages=self.packages,
+            **self.more,
         )
 
     def facts(self, vendors="auto"):

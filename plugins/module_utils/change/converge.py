@@ -24,7 +24,7 @@ from .execution import Executor
 from .execution import Progress as Progress
 from .impact import Impact, impact_of, merged
 from .parts import REPAIRS, case_for, own_unfinished, plan_parts
-from .steps import Action, Step
+from .steps import Action, ChangePackages, Step
 from .undo import plan_undo
 
 PARTS = ("loader", "runtime", "purge", "undo")
@@ -55,7 +55,10 @@ class Convergence:
         plan = partial(self._plan, manager, requested, finished if self.dry_run else ())
         # A dry run plans all parts on one snapshot. A real run looks again after each, to see what it did.
         for batch in [parts] if self.dry_run else [[part] for part in parts]:
-            self._executor.take(plan(batch), partial(plan, [REPAIRS]))
+            steps = plan(batch)
+            self._executor.take(steps, partial(plan, [REPAIRS]))
+            if batch == ["loader"] and not self.dry_run and any(isinstance(step, ChangePackages) for step in steps):
+                self._executor.take(plan(batch))  # Only now can the package be asked where it has the loader.
 
     @property
     def _executor(self) -> Executor:

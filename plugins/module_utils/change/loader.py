@@ -19,12 +19,14 @@ def plan_loader(context: PlanningContext) -> Iterator[Step]:
     host, manager = context.host, context.manager
     development = [manager.loader_development] if context.settings.loader_development else []
     reachable = [each for each in host.loaders if each.on_linker_path]
-    intact = any(each.package == manager.loader and each.kind == "ocl-icd" for each in reachable)
+    own = [each for each in host.loaders if each.package == manager.loader]
+    out_of_reach = bool(host.packaged_loader) and not own
+    intact = out_of_reach or any(each.kind == "ocl-icd" for each in own)
     if host.has_package(manager.loader) and not intact:  # Deleted, or overwritten by a vendor's installer.
         yield context.change_packages(Request([manager.loader], reinstall=True))
     yield from context.install([manager.loader, *manager.tools, *development])
-    will_be_there = intact or not host.packages_by_hand
-    if will_be_there and any(dirname(each.path) != manager.loader_folder for each in reachable):
+    will_be_there, folder = intact or not host.packages_by_hand, dirname(distribution_loader(host))
+    if will_be_there and (out_of_reach or any(dirname(each.path) != folder for each in reachable)):
         yield from prefer_loader(context)
 
 

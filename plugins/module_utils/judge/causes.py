@@ -278,36 +278,6 @@ def runtime_declines_gpu(case: Case) -> Iterator[Finding]:
         yield replace(_cause(runtime, gpu.pci_address, message, [proof], fix), reboot=reboot)
 
 
-@rule(ERROR)
-def fabric_manager_missing(case: Case) -> Iterator[Finding]:
-    """The GPUs are joined by NVSwitches and do not compute, and NVIDIA's fabric manager is not running.
-
-    It also refuses to run unless its version is exactly the driver's.
-
-    Seen as: `nvidia-smi` works, and CUDA gives error 802, `system not yet initialized`.
-    Evidence: The switches, and the versions of the fabric manager and of the driver.
-    Fix: Install the fabric manager of the driver's version, and start it.
-    """
-    machine = case.host.machine
-    stuck = "nvidia" in case.plan.vendors and not case.usable_from("nvidia") and machine.nvidia_module
-    if not (stuck and machine.nvswitches and not machine.fabric_manager_runs):
-        return
-    is_one = fixes.packages(case.host).is_fabric_manager
-    installed = next((each for each in case.host.installed if is_one(each.name)), None)
-    start = fixes.sudo("systemctl", "enable", "--now", "nvidia-fabricmanager")
-    if installed and machine.nvidia_module and machine.nvidia_module in installed.version:
-        state, fix = "is not running", start
-    else:
-        state = f"is of version {installed.version}" if installed else "is not installed"
-        fix = f"Install NVIDIA's fabric manager in version {machine.nvidia_module}, and run `{start}`."
-    evidence = [f"NVSwitches: {', '.join(machine.nvswitches)}", f"the loaded driver is {machine.nvidia_module}"]
-    message = f"The GPUs need NVIDIA's fabric manager {machine.nvidia_module} to compute, and it {state}."
-    packaged = all(each.package for each in case.host.runtimes_of("nvidia")) and not case.host.system.container
-    installs = packaged and fix != start and not any(each.listing.gpus for each in case.host.runtimes_of("nvidia"))
-    installs = installs and not fixes.packages(case.host).driver_steps("nvidia", case.host)
-    yield Finding("nvidia", message, evidence, fix, blocks="nvidia", provision={} if installs else None)
-
-
 _CODES = {each.code for each in [*globals().values(), *vars(drivers).values()] if isinstance(each, Rule)}
 
 

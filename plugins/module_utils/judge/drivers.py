@@ -7,6 +7,7 @@ from typing import Iterator
 
 from ..model.finding import ERROR, Finding
 from ..model.snapshot import Gpu, GpuState, Snapshot
+from ..vendors import nvidia
 from ..vendors.registry import VENDORS
 from . import fixes
 from .hardware import by_new_driver, identify
@@ -124,20 +125,66 @@ def gpu_in_mig_mode(case: Case) -> Iterator[Finding]:
         yield _finding(case, gpu, state, "is in MIG mode, and no instance of it is offered", fix)
 
 
+def _fabric_manager_lack(host: Snapshot) -> tuple[str, str] | None:
+    """What is not there, and how to get it."""
+    packages, driver = fixes.packages(host), host.machine.nvidia_module or ""
+    installed = next((each for each in host.installed if packages.is_fabric_manager(each.name)), None)
+    subnet = packages.subnet_manager if nvidia.needs_subnet_manager(host) else ()
+    absent = [name for name in subnet if not host.has_package(name)]
+    start = _start_fabric_manager(host)
+    if installed and driver in installed.version:
+        return (f"lacks {' and '.join(absent)}", f"{fixes.install(host, absent)} && {start}") if absent else None
+    state = f"is of version {installed.version}" if installed else "is not installed"
+    also = f", with {' and '.join(absent)}" if absent else ""
+    return state, f"Install NVIDIA's fabric manager in version {driver}{also}, and run `{start}`."
+
+
+def _start_fabric_manager(host: Snapshot) -> str:
+    load = [fixes.sudo("modprobe", nvidia.SUBNET_MODULE)] if nvidia.needs_subnet_manager(host) else []
+    return " && ".join([*load, fixes.sudo("systemctl", "enable", "--now", "nvidia-fabricmanager")])
+
+
+@rule(ERROR)
+def fabric_manager_missing(case: Case) -> Iterator[Finding]:
+    """The GPUs are joined by NVSwitches and do not compute, and NVIDIA's fabric manager is not running.
+
+    It also refuses to run unless its version is exactly the driver's. On HGX B200 and B300 it needs `nvlsm` too.
+
+    Seen as: `nvidia-smi` works, and CUDA gives error 802, `system not yet initialized`.
+    Evidence: The switches, and the versions of the fabric manager and of the driver.
+    Fix: Install the fabric manager of the driver's version, and start it.
+    """
+    host, machine = case.host, case.host.machine
+    stuck = "nvidia" in case.plan.vendors and not case.usable_from("nvidia") and machine.nvidia_module
+    if not (stuck and machine.nvswitches and not machine.fabric_manager_runs):
+        return
+    lack, runtimes = _fabric_manager_lack(host), host.runtimes_of("nvidia")
+    state, fix = lack or ("is not running", _start_fabric_manager(host))
+    evidence = [f"NVSwitches: {', '.join(machine.nvswitches)}", f"the loaded driver is {machine.nvidia_module}"]
+    message = f"The GPUs need NVIDIA's fabric manager {machine.nvidia_module} to compute, and it {state}."
+    packaged = all(each.package for each in runtimes) and not host.system.container
+    installs = lack and packaged and not any(each.listing.gpus for each in runtimes)
+    installs = installs and not fixes.packages(host).driver_steps("nvidia", host)
+    yield Finding("nvidia", message, evidence, fix, blocks="nvidia", provision={} if installs else None)
+
+
 @rule(ERROR)
 def fabric_not_ready(case: Case) -> Iterator[Finding]:
     """An NVIDIA GPU waits to join its NVLink fabric, or has failed to. Hopper and newer GPUs tell this.
 
     Seen as: CUDA's error 802; `State: In Progress` under `Fabric` in `nvidia-smi -q`.
     Evidence: NVML's state of the fabric.
-    Fix: Restart the fabric manager, whose log has the reason.
+    Fix: Install what the fabric manager lacks, or else restart it. Its log has the reason.
     """
     machine = case.host.machine
     if machine.nvswitches and not machine.fabric_manager_runs:
         return  # fabric_manager_missing says it.
     for gpu, state in _in_state(case, "fabric"):
         restart = fixes.sudo("systemctl", "restart", "nvidia-fabricmanager")
-        fix = f"{restart}  # it must be of the driver's version; in a virtual machine it may be the host's"
+        lack = None if machine.fabric_manager_runs else _fabric_manager_lack(case.host)
+        elsewhere = "in a virtual machine or a container, it may be the host's that must run"
+        fix = f"{lack[1]}{'  #' if fixes.is_command(lack[1]) else ' But'} {elsewhere}" if lack else ""
+        fix = fix or f"{restart}  # its log, /var/log/fabricmanager.log, has the reason"
         yield _finding(case, gpu, state, "has not joined its NVLink fabric", fix)
 
 

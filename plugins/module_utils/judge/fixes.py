@@ -62,7 +62,8 @@ def install_loader(host: Snapshot) -> str:
 
 
 def distribution_loader(host: Snapshot) -> str:
-    return f"{packages(host).loader_folder}/{LOADER_NAMES[0]}"
+    folder = os.path.dirname(host.packaged_loader or "") or packages(host).loader_folder
+    return f"{folder}/{LOADER_NAMES[0]}"
 
 
 def prefer_loader(host: Snapshot) -> str:

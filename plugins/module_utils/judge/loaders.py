@@ -66,12 +66,13 @@ def loader_missing(case: Case) -> Iterator[Finding]:
             fix = fixes.reinstall(host, loader.package) if loader.package else one_loader(host)
             yield Finding(loader.names[0], message, [failure.detail], fix, blocks=EVERY_VENDOR)
     if not host.loader and (host.icds or case.plan.vendors):
-        lost = host.has_package(fixes.packages(host).loader)
+        packaged = fixes.packages(host).loader
+        fix = fixes.prefer_loader(host) if host.packaged_loader else fixes.restore(host, packaged)
         yield Finding(
             name,
             f"There is no {name}, so programs that use OpenCL cannot start.",
             [f"{name} is not on the linker path", *(f"found elsewhere: {loader.path}" for loader in host.loaders)],
-            fixes.reinstall(host, fixes.packages(host).loader) if lost else fixes.install_loader(host),
+            fix,
             blocks=EVERY_VENDOR,
         )
 
@@ -124,14 +125,15 @@ def loaders_disagree(case: Case) -> Iterator[Finding]:
 
 @rule(WARNING)
 def loader_too_old(case: Case) -> Iterator[Finding]:
-    """The loader exports an older API than a runtime offers, so programs cannot call the newer functions.
+    """The loader exports an older API than a planned runtime offers, so programs cannot call the newer functions.
 
     Seen as: `undefined symbol: clCreateBufferWithProperties`, `version 'OPENCL_3.0' not found`; `clinfo`'s note that
     `your OpenCL library only supports OpenCL 2.1`.
     Evidence: Both versions.
     Fix: Use a newer loader.
     """
-    platforms = [platform for each in case.host.registered for platform in each.listing.platforms if platform.devices]
+    staying = [each for each in case.host.registered if case.plan.wants(each) or not case.plan.vendors]
+    platforms = [platform for each in staying for platform in each.listing.platforms if platform.devices]
     newest = max(platforms, key=lambda platform: versions.parse(platform.version)[:2], default=None)
     for loader in case.host.loaders:
         if newest and loader.names and () < loader.api < versions.parse(newest.version)[:2]:

@@ -130,7 +130,7 @@ class Hindrance:
 
     module: str
     kind: str
-    """unbuilt, by DKMS; absent from the running kernel; or switched off by a setting or a boot option."""
+    """unbuilt, by DKMS; absent from the running kernel; older than the GPU; or off, by a setting or a boot option."""
     place: str
     text: str = ""
     line: int = 0
@@ -178,6 +178,7 @@ class Machine:
     next_kernel: NextKernel | None = None
     """Gathered only where there is a GPU of NVIDIA's, whose module no kernel comes with."""
     nvswitches: Sequence[str] = ()
+    """Or the chips through which they are managed."""
     fabric_manager_runs: bool = False
     kernel_log: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By PCI address, the kernel's complaints. Like the states, they are gathered only for GPUs that fail."""
@@ -469,6 +470,8 @@ class Snapshot:
     runtimes: Sequence[Runtime] = ()
     overrides: Sequence[Override] = ()
     packages: Sequence[Package] = ()
+    packaged_loader: str | None = None
+    """The file of the distribution's loader, if its package is installed."""
     packages_by_hand: str = ""
     """Why provisioning cannot change them; empty if it can."""
     unchecked: Sequence[Unchecked] = ()

@@ -9,7 +9,8 @@ VAAPI, NVDEC = "vaapi", "nvdec"
 FORMATS = (
     *(f"h264{chroma}{depth}" for chroma in ("", "-422", "-444") for depth in ("", "-10")),
     *(f"hevc{chroma}{depth}" for chroma in ("", "-422", "-444") for depth in ("", "-10", "-12")),
-    *("vp8", "vp9", "vp9-10", "vp9-12", "vp9-444", "vp9-444-10", "av1", "av1-10", "av1-444"),
+    *("vp8", "vp9", "vp9-10", "vp9-12", "vp9-444", "vp9-444-10"),
+    *("av1", "av1-10", "av1-12", "av1-422", "av1-422-10", "av1-444", "av1-444-10"),
     *("mpeg2", "mpeg4", "vc1", "jpeg"),
 )
 """A codec, then its chroma unless that is 4:2:0, then its depth unless that is 8 bits."""
@@ -37,6 +38,8 @@ class Video:
     """missing, refused or untried, where only the encoder has a fault. `error` then describes it."""
     constant_quality_only: bool = False
     """Its encoders cannot keep to a bit rate."""
+    nvenc: str | None = None
+    """The newest version of NVENC's API that the driver speaks, if encoding was asked about."""
     libva: str | None = None
     """The version of VA-API, of which 1.N belongs to libva 2.N."""
     works_with: Mapping[str, str | None] | None = None

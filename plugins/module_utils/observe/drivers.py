@@ -35,10 +35,14 @@ def _read_log() -> str:
     return log.decode(errors="replace")
 
 
-def complaints(log: str, address: str) -> list[str]:
-    """The last distinct ones about a PCI device. NVIDIA's Xid lines leave out the address's function."""
+def complaints(log: str, address: str, device_id: str = "") -> list[str]:
+    """The last distinct ones about a PCI device.
+
+    NVIDIA's Xid lines leave out the address's function, and an old i915 names only the id of a GPU that it declines.
+    """
     slot, _dot, function = address.partition(".")
-    about = re.compile(rf"{re.escape(slot)}(\.{re.escape(function)}|\))")
+    by_id = rf"force_probe={re.escape(device_id or address)}\b"
+    about = re.compile(rf"{re.escape(slot)}(\.{re.escape(function)}|\))|{by_id}")
     lines = [
         " ".join(text.replace(r"\x0a", " ").split())[:300]
         for priority, text in re.findall(r"^([0-9]{1,4}),[^;\n]*;(.*)", log, re.MULTILINE)
@@ -79,7 +83,7 @@ def ask(host: Snapshot, timeout: float) -> Snapshot:
     nvidias = [gpu for gpu in failing if gpu.kernel_driver == "nvidia" and responsive]
     machine = replace(
         host.machine,
-        kernel_log={gpu.pci_address: complaints(log, gpu.pci_address) for gpu in failing},
+        kernel_log={gpu.pci_address: complaints(log, gpu.pci_address, gpu.device_id) for gpu in failing},
         states=list(_nvidia_states(nvidias, timeout)) if nvidias else [],
     )
     return replace(host, machine=machine)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import replace
 from typing import Iterator, Mapping, Sequence
 
@@ -80,6 +81,16 @@ def _unchecked(snapshot: Snapshot) -> Iterator[Unchecked]:
         )
 
 
+def _packaged_loader(snapshot: Snapshot, owner: Mapping[str, str]) -> str | None:
+    """The package is asked for its files only if none of the loaders that were found is its."""
+    database = databases.of(snapshot.system)
+    paths = [each.path for each in snapshot.loaders if owner.get(each.path) == database.loader]
+    if not paths and snapshot.has_package(database.loader):
+        listed = database.files_of([database.loader])
+        paths = [os.path.realpath(path) for path in listed if os.path.basename(path) == LOADER_NAMES[0]]
+    return next(filter(os.path.exists, paths), None)
+
+
 def _with_owners(snapshot: Snapshot) -> Snapshot:
     paths = [loader.path for loader in snapshot.loaders] + [runtime.library for runtime in snapshot.runtimes]
     owner = databases.of(snapshot.system).owners([*paths, *(icd.file for icd in snapshot.icds if icd.file)])
@@ -90,6 +101,7 @@ def _with_owners(snapshot: Snapshot) -> Snapshot:
 
     return replace(
         snapshot,
+        packaged_loader=_packaged_loader(snapshot, owner),
         loaders=[replace(each, package=owner.get(each.path), version=version(each.path)) for each in snapshot.loaders],
         runtimes=[
             replace(each, package=owner.get(each.library), version=each.version or version(each.library))

@@ -1,13 +1,13 @@
-"""Why the kernel has no driver for a GPU: the module is not built, not there, or switched off."""
+"""Why the kernel has no driver for a GPU: the module is not built, not there, too old, or switched off."""
 
 from __future__ import annotations
 
 import glob
 import os
 import re
-from typing import Iterator
+from typing import Iterator, Sequence
 
-from ..model.snapshot import Hindrance
+from ..model.snapshot import Gpu, Hindrance
 from ..system import files
 
 _MODULES = ("nvidia", "amdgpu", "i915", "xe", "nouveau")
@@ -51,7 +51,24 @@ def _not_there(module: str, kernel: str, listed: str) -> Iterator[Hindrance]:
         yield Hindrance(module, "absent", f"/lib/modules/{kernel}")
 
 
-def observe() -> list[Hindrance]:
+def claiming(aliases: str, gpu: Gpu) -> set[str] | None:
+    """The modules of modules.alias that take the GPU. None if it lists none of the kernel's for that maker's GPUs."""
+    own = "|".join(module for module in (*_MODULES, "radeon") if module != "nvidia")
+    maker = rf"(?im)^alias pci:v0000{re.escape(gpu.vendor_id)}d(\*|[0-9a-f]{{8}})\S* ({own})$"
+    listed = re.findall(maker, aliases)
+    return {module for ids, module in listed if ids.lower() in ("*", f"0000{gpu.device_id}")} if listed else None
+
+
+def _too_old(kernel: str, built_in: str, gpus: Sequence[Gpu]) -> Iterator[Hindrance]:
+    """A module that is built in has no alias in that file."""
+    aliases = files.read_bytes(f"/lib/modules/{kernel}/modules.alias", LIST_LIMIT).decode(errors="replace")
+    for gpu in gpus:
+        modules = {"intel": ("i915", "xe"), "amd": ("amdgpu",)}.get(gpu.vendor, ())
+        if claiming(aliases, gpu) == set() and not re.search(rf"(?m)/({'|'.join(modules)})\.ko$", built_in):
+            yield from (Hindrance(module, "older", gpu.pci_address) for module in modules)
+
+
+def observe(unbound: Sequence[Gpu] = ()) -> list[Hindrance]:
     kernel, command_line = files.read_text("/proc/sys/kernel/osrelease"), files.read_text("/proc/cmdline")
     lists = (f"/lib/modules/{kernel}/modules.{name}" for name in ("dep", "builtin"))
     listed = b"".join(files.read_bytes(path, LIST_LIMIT) for path in lists).decode(errors="replace")
@@ -59,7 +76,7 @@ def observe() -> list[Hindrance]:
         os.path.basename(path): path for folder in reversed(_MODPROBE_FOLDERS) for path in glob.glob(f"{folder}/*.conf")
     }
     settings = {path: files.read_text(path) for path in sorted(paths.values())}
-    found: list[Hindrance] = []
+    found = list(_too_old(kernel, files.read_text(f"/lib/modules/{kernel}/modules.builtin"), unbound))
     for module in _MODULES:
         found += _not_there(module, kernel, listed)
         found += [

@@ -12,6 +12,7 @@ from typing import Iterator, Sequence
 
 from ..model.snapshot import Gpu, Machine, Node
 from ..system import files, proc
+from ..vendors.nvidia import NVLINK_5_BOARDS
 from ..vendors.registry import VENDORS
 from . import cdi, kernel_modules, next_kernel, pci
 from .live import kfd
@@ -79,8 +80,10 @@ def observe() -> Machine:
     except OSError as error:
         gpus, bus_error = [], f"{pci.DEVICES} cannot be read: {error.strerror}."
     module = re.search(r"NVRM version:.*?\s(\d+\.\d+(?:\.\d+)?)\b", files.read_text("/proc/driver/nvidia/version"))
+    unbound = [gpu for gpu in gpus if not gpu.kernel_driver]
     has_nvidia = any(gpu.vendor == "nvidia" for gpu in gpus)
     switches = pci.nvswitches() if has_nvidia else []
+    switches += pci.nvlink_bridges() if has_nvidia and any(gpu.device_id in NVLINK_5_BOARDS for gpu in gpus) else []
     return Machine(
         gpus=[replace(gpu, in_kfd=kfd.offers(gpu.pci_address)) if gpu.vendor == "amd" else gpu for gpu in gpus],
         nodes=list(_nodes(gpus)),
@@ -91,7 +94,7 @@ def observe() -> Machine:
         bus_error=bus_error,
         device_specs=cdi.observe(),
         majors=parse_majors(files.read_text("/proc/devices")),
-        hindrances=kernel_modules.observe() if any(not gpu.kernel_driver for gpu in gpus) else [],
+        hindrances=kernel_modules.observe(unbound) if unbound else [],
         next_kernel=next_kernel.observe() if has_nvidia else None,
         nvswitches=switches,
         fabric_manager_runs=bool(switches) and _runs("nv-fabricmanage"),

@@ -78,6 +78,13 @@ def nvswitches(folder: str = DEVICES) -> list[str]:
     return [os.path.basename(path) for path in switches if files.link_name(f"{path}/driver") not in RESERVING_DRIVERS]
 
 
+def nvlink_bridges(folder: str = DEVICES) -> list[str]:
+    """The ConnectX chips through which the switches of NVLink 5 are managed. Only root can read what marks them."""
+    chips = (path for path in sorted(glob.glob(f"{folder}/*")) if _read(path, "vendor") == "0x15b3")
+    own = (path for path in chips if files.link_name(f"{path}/driver") not in RESERVING_DRIVERS)
+    return [os.path.basename(path) for path in own if b"SW_MNG" in files.read_bytes(f"{path}/vpd", 512)]
+
+
 def _read(path: str, name: str) -> str:
     return files.read_text(os.path.join(path, name)).lower()
 

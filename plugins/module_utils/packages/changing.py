@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Mapping, Protocol, Sequence
+from typing import Collection, Mapping, Protocol, Sequence
 
 from ..model.config_file import ConfigFile, Files
 from ..model.settings import ChangeSettings
@@ -35,8 +35,11 @@ class DriverPackages(Protocol):
     def prefers_open_module(self, settings: ChangeSettings) -> bool:
         """Whether the source that the settings choose defaults to the open kernel module, in a recent branch."""
 
-    def fabric_manager(self, branch: int) -> Sequence[str]:
-        """Names that may exist, best first."""
+    def fabric_manager(self, branch: int, driver: Collection[str]) -> Sequence[str]:
+        """Names that may exist, best first, of one that can be installed beside these packages."""
+
+    def for_nvswitches(self, settings: ChangeSettings) -> ChangeSettings:
+        """The nearest settings whose driver has a fabric manager."""
 
     def is_named_for(self, name: str, branch: int | None) -> bool: ...
 
@@ -137,10 +140,6 @@ class PackageManager(PackageDatabase):
 
     @abstractmethod
     def source_file(self, name: str, repository: Repository, login: Login | None) -> ConfigFile: ...
-
-    @abstractmethod
-    def files_of(self, names: Sequence[str]) -> list[str]:
-        """What these installed packages hold."""
 
     @abstractmethod
     def was_interrupted(self) -> bool:

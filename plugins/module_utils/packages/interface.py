@@ -37,6 +37,8 @@ class PackageDatabase(ABC):
 
     loader: str
     loader_development: str
+    subnet_manager: Sequence[str] = ("nvlsm", "infiniband-diags")
+    """What the fabric manager needs for the switches of NVLink 5."""
     linking: Sequence[str]
     """What a runtime needs to link kernels for the CPU."""
 
@@ -50,6 +52,10 @@ class PackageDatabase(ABC):
     @abstractmethod
     def owners(self, paths: Iterable[str]) -> dict[str, str]:
         """Reads the host. The package of each path that has one."""
+
+    @abstractmethod
+    def files_of(self, names: Sequence[str]) -> list[str]:
+        """Reads the host. What these installed packages hold."""
 
     @abstractmethod
     def command(self, verb: str) -> Sequence[str]:
@@ -70,7 +76,7 @@ class PackageDatabase(ABC):
     @property
     @abstractmethod
     def loader_folder(self) -> str:
-        """Where the distribution's loader is installed."""
+        """Where the distribution's loader usually is."""
 
     @abstractmethod
     def runtime(self, vendor: str, host: Snapshot) -> Sequence[str]:

@@ -53,6 +53,9 @@ class Rpm(PackageDatabase):
         rows = (line.partition("\t") for line in printed.split("\n"))
         return {wanted[path]: name for name, _tab, path in rows if path in wanted}
 
+    def files_of(self, names: Sequence[str]) -> list[str]:
+        return re.findall(r"^/.*", query("--list", "--", *names), re.MULTILINE)
+
     def command(self, verb: str) -> Sequence[str]:
         return _ZYPPER[verb].split() if self.system.family == "suse" else []
 

@@ -19,10 +19,12 @@ _ENCODERS = {
     "790cdc88-4522-4d7b-9425-bda9975f7603": "hevc",
     "0a352289-0aa7-4759-862d-5d15cd16d254": "av1",
 }
+_NEVER_DECODED = ("av1-12", "av1-422", "av1-422-10")
+"""AV1's profile 2."""
 _COMPUTE_MODE, _OUT_OF_MEMORY, _NO_DEVICE, _UNAVAILABLE = 20, 2, 100, 46
 # Places in NVENC's table of functions, and what can be asked of a codec.
 _CODECS, _ABILITY, _DESTROY, _OPEN = 40, 64, 224, 240
-_WIDTH, _HEIGHT, _YUV444, _TEN_BITS = 16, 17, 33, 39
+_WIDTH, _HEIGHT, _YUV444, _TEN_BITS, _YUV422 = 16, 17, 33, 39, 59
 _NO_ENCODER, _NO_STREAM_FREE = (1, 2), (10, 21)
 
 
@@ -52,7 +54,7 @@ def _decodable(formats: list[str]) -> dict[str, list[int]]:
         # Each question takes 9 ms, and no card has a format without the plainer ones.
         codec, *extras = name.split("-")
         plainer = {codec, *(f"{codec}-{extra}" for extra in extras), name.replace("-12", "-10")} - {name}
-        if not plainer.intersection(formats).issubset(sizes):
+        if name in _NEVER_DECODED or not plainer.intersection(formats).issubset(sizes):
             continue
         chroma = next((number for mark, number in _CHROMAS.items() if mark and mark in name), _CHROMAS[""])
         depth = next((number for mark, number in _DEPTHS.items() if mark and name.endswith(mark)), 0)
@@ -72,6 +74,7 @@ class _Encoder:
     def __init__(self) -> None:
         library, newest = ctypes.CDLL(ENCODER), c_uint32()
         _call(library, "NvEncodeAPIGetMaxSupportedVersion", byref(newest))
+        self.version = divmod(newest.value, 16)
         self._api = newest.value >> 4 | (newest.value & 15) << 24
         self._table = create_string_buffer(struct.pack("I", 0x70020000 | self._api), 2552)
         _call(library, "NvEncodeAPICreateInstance", self._table)
@@ -99,7 +102,9 @@ class _Encoder:
                 width, height, full, deep = (
                     self._ability(session, codec, q) for q in (_WIDTH, _HEIGHT, _YUV444, _TEN_BITS)
                 )
-                endings = {"": True, "-10": deep, "-444": full, "-444-10": full and deep and name == "hevc"}
+                half = self.version >= (13, 0) and self._ability(session, codec, _YUV422)
+                endings = {"": True, "-10": deep, "-422": half, "-444": full}
+                endings.update({"-422-10": half and deep, "-444-10": full and deep and name == "hevc"})
                 sizes.update({f"{name}{ending}": [width, height] for ending, can in endings.items() if name and can})
         finally:
             self._call(_DESTROY, session)
@@ -108,7 +113,8 @@ class _Encoder:
 
 def _encodable(context: c_void_p) -> dict[str, Any]:
     try:
-        return {"encode": _Encoder().formats(context)}
+        encoder = _Encoder()
+        return {"encode": encoder.formats(context), "nvenc": "{}.{}".format(*encoder.version)}
     except OSError as error:
         return {"encode": {}, "encode_fault": "missing", "error": str(error)}
     except _Failed as error:

@@ -35,10 +35,21 @@ _PROFILES = {
     32: "av1",
     33: "av1-444",
     36: "h264-10",
+    39: "av1-422",
+    40: "h264-422",
 }
-_YUV422, _YUV420_10, _YUV420_12 = 0x2, 0x100, 0x1000
-_ALSO = {21: (_YUV420_12, "vp9-12"), 24: (_YUV422, "hevc-422"), 32: (_YUV420_10, "av1-10")}
-"""Profiles that cover a further format, if the driver has surfaces for it."""
+_YUV422, _YUV420_10, _YUV422_10, _YUV444_10, _YUV420_12 = 0x2, 0x100, 0x200, 0x400, 0x1000
+_ALSO = {
+    21: {"vp9-12": _YUV420_12},
+    24: {"hevc-422": _YUV422},
+    32: {"av1-10": _YUV420_10},
+    33: {"av1-444-10": _YUV444_10},
+    39: {"av1-12": _YUV420_12, "av1-422-10": _YUV422_10},
+    40: {"h264-422-10": _YUV422_10},
+}
+"""The further formats that a profile covers, if the driver has surfaces for them."""
+_ONLY_WITH = {39: _YUV422}
+"""A driver may offer AV1's profile 2 for its 12 bits alone."""
 _STAGES = {1: "decode", 6: "encode", 7: "encode", 8: "encode"}
 _SURFACES, _RATE_CONTROL, _WIDTH, _HEIGHT, _UNSUPPORTED = 0, 5, 18, 19, 0x80000000
 _CBR_OR_VBR, _JPEG = 0x6, 12
@@ -82,9 +93,10 @@ def report(channel: Channel, node: str) -> None:
         entries = _listed(va.vaQueryConfigEntrypoints, va.vaMaxNumEntrypoints(display), display, profile)
         for entry in filter(_STAGES.get, entries):
             surfaces, rate_control, *size = _attributes(va, display, profile, entry)
-            needs, further = _ALSO.get(profile, (0, ""))
+            names = [_PROFILES[profile]] if profile not in _ONLY_WITH or surfaces & _ONLY_WITH[profile] else []
+            names += [name for name, needs in _ALSO.get(profile, {}).items() if surfaces & needs]
             own = sizes[_STAGES[entry]]
-            for name in (_PROFILES[profile], *([further] if surfaces & needs else [])):
+            for name in names:
                 own[name] = max(own.get(name, []), size)
             rate_controls += [rate_control] if _STAGES[entry] == "encode" and profile != _JPEG else []
     channel.send(

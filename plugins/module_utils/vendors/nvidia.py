@@ -12,6 +12,8 @@ from .base import Misfit, Vendor
 
 DEFAULT_BRANCH, OLDEST_PACKAGED_BRANCH = 580, 470
 FABRIC_SERVICE = "nvidia-fabricmanager.service"
+SUBNET_MODULE = "ib_umad"
+"""Through it, the fabric manager reaches the switches of NVLink 5."""
 _TOO_OLD = "Replace the card, or leave nvidia out of opencl_vendors: no maintained driver supports it."
 _FIRST_BRANCH_FOR_CUDA = {11: 450, 12: 525, 13: 580}
 
@@ -45,6 +47,12 @@ _GENERATIONS = (
 # The GH200's ids, from the README of NVIDIA/open-gpu-kernel-modules. The proprietary module does not drive it.
 _GRACE_HOPPER = Generation("Grace Hopper", 0x2342, 535, None, ["open"])
 _GRACE_HOPPER_IDS = ("2342", "2348")
+NVLINK_5_BOARDS = ("2901", "2909", "3182")
+"""The GPUs of HGX B200 and B300. Their switches are not on the PCI bus, and are managed through a network chip."""
+
+
+def needs_subnet_manager(snapshot: Snapshot) -> bool:
+    return any(gpu.vendor == "nvidia" and gpu.device_id in NVLINK_5_BOARDS for gpu in snapshot.gpus)
 
 
 def generation(gpu: Gpu) -> Generation:

@@ -210,10 +210,10 @@ def change_driver(context: PlanningContext) -> Iterator[Step]:
     outgoing = [name for name in _installed(context) if old != wanted.branch and drivers.is_named_for(name, old)]
     incoming = settings.runtime_packages.get("nvidia") or _staying_on_signed_modules(context, wanted)
     if not incoming:  # DKMS takes over. Signed modules that were upgraded along would bring a kernel.
-        incoming = drivers.nvidia_packages(wanted, settings)
+        incoming = drivers.nvidia_packages(wanted, nvidia_fabric.settings_for_driver(context))
         outgoing += [name for name in _installed(context) if drivers.is_prebuilt_module(name) and name not in outgoing]
     yield from open_components(context, incoming)
-    fabric = nvidia_fabric.package_for(context, wanted.branch)
+    fabric = nvidia_fabric.packages_for(context, wanted.branch, incoming)
     request = Request([*incoming, *fabric, *kernel.headers(context, drivers)], outgoing, forced=True)
     step = _install_driver(context, request)
     version = resulting_version(context, step)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Iterator
+from typing import Collection, Iterator, Sequence
 
 from ...errors import Refusal
 from ...model import versions
 from ...model.config_file import ConfigFile
+from ...model.settings import ChangeSettings
 from ...packages.transaction import Request
 from ...vendors import nvidia
 from ..context import PlanningContext
@@ -16,6 +17,7 @@ _START = ConfigFile.managed(
     "/etc/systemd/system/multi-user.target.d/gpuhost-opencl-fabricmanager.conf",
     f"[Unit]\nWants={nvidia.FABRIC_SERVICE}\n",
 )
+_MODULE = ConfigFile.managed("/etc/modules-load.d/gpuhost-opencl-fabricmanager.conf", f"{nvidia.SUBNET_MODULE}\n")
 
 
 def _installed(context: PlanningContext) -> dict[str, str]:
@@ -23,18 +25,38 @@ def _installed(context: PlanningContext) -> dict[str, str]:
     return {each.name: versions.upstream(each.version) for each in present}
 
 
-def package_for(context: PlanningContext, branch: int) -> list[str]:
-    """To install with a driver of that branch; nothing on a host that neither has nor needs a fabric manager."""
-    if not context.host.machine.nvswitches and not _installed(context):
-        return []
-    names = context.drivers("nvidia").fabric_manager(branch)
+def settings_for_driver(context: PlanningContext) -> ChangeSettings:
+    settings = context.settings
+    fitting = context.drivers("nvidia").for_nvswitches(settings) if context.host.machine.nvswitches else settings
+    if fitting != settings:
+        context.notes.append(
+            "The server driver is installed in spite of opencl_runtime_nvidia_server=false: this host's NVSwitches "
+            "need the fabric manager, which comes with no other."
+        )
+    return fitting
+
+
+def _subnet_manager(context: PlanningContext) -> list[str]:
+    needed = context.host.machine.nvswitches and nvidia.needs_subnet_manager(context.host)
+    return context.missing(context.manager.subnet_manager) if needed else []
+
+
+def _one_of(context: PlanningContext, names: Sequence[str]) -> str:
     found = next((name for name in names if context.available(name) is not None), None)
     if not found:
         raise Refusal(
             f"This host's GPUs need NVIDIA's fabric manager, and {' or '.join(names)} is not available. "
             "NVIDIA's repository has it: set opencl_runtime_nvidia_repository=true."
         )
-    return [found]
+    return found
+
+
+def packages_for(context: PlanningContext, branch: int, driver: Collection[str]) -> list[str]:
+    """To install with these packages of a driver; nothing on a host that neither has nor needs a fabric manager."""
+    if not context.host.machine.nvswitches and not _installed(context):
+        return []
+    manager = _one_of(context, context.drivers("nvidia").fabric_manager(branch, driver))
+    return [manager, *(_one_of(context, [name]) for name in _subnet_manager(context))]
 
 
 def check_version(context: PlanningContext, step: ChangePackages, driver: str) -> None:
@@ -47,8 +69,10 @@ def check_version(context: PlanningContext, step: ChangePackages, driver: str) -
 
 
 def start_at_boot(context: PlanningContext, wanted: bool = True) -> Iterator[Step]:
-    file = _START if wanted else ConfigFile(_START.path, None)
-    return context.ensure(file, "set whether the fabric manager starts at boot")
+    for file, needed in ((_START, wanted), (_MODULE, wanted and nvidia.needs_subnet_manager(context.host))):
+        yield from context.ensure(
+            file if needed else ConfigFile(file.path, None), "set whether the fabric manager starts at boot"
+        )
 
 
 def plan_fabric_manager(context: PlanningContext) -> Iterator[Step]:
@@ -58,14 +82,17 @@ def plan_fabric_manager(context: PlanningContext) -> Iterator[Step]:
     offered = any(context.offers("nvidia", gpu) for gpu in context.case.fitted("nvidia"))
     present = _installed(context)
     lacking = host.machine.nvswitches and not host.machine.fabric_manager_runs and not offered
-    if not (lacking and driver and packaged) or driver in present.values():
+    if not (lacking and driver and packaged) or (driver in present.values() and not _subnet_manager(context)):
         return
-    names = package_for(context, versions.parse(driver)[0])
+    names = packages_for(context, versions.parse(driver)[0], [each.name for each in host.installed])
     request = Request(names, [name for name in present if name not in names], forced=True)
+    if driver in present.values():
+        request = Request(_subnet_manager(context))
     step = context.change_packages(request)
     check_version(context, step, driver)
     yield step
     yield from start_at_boot(context)
+    load = f"sudo modprobe {nvidia.SUBNET_MODULE} && " if nvidia.needs_subnet_manager(host) else ""
     context.notes.append(
-        f"The GPUs work once the fabric manager runs: `sudo systemctl restart {nvidia.FABRIC_SERVICE}`."
+        f"The GPUs work once the fabric manager runs: `{load}sudo systemctl restart {nvidia.FABRIC_SERVICE}`."
     )

@@ -29,6 +29,9 @@ RUNTIMES = {
 # Source packages of which every binary package belongs to the runtime.
 _WHOLE_SOURCES = {"pocl": "pocl"}
 _WITHOUT_ROCM = {("debian", "12"), ("ubuntu", "20.04"), ("ubuntu", "22.04"), ("ubuntu", "24.04")}
+_MESA_VIDEO = "mesa-va-drivers"
+_ALL_MODULES_IN_ONE = (6, 15)
+"""From this kernel on, Ubuntu has no linux-modules-extra."""
 _INTEL_FREE, _INTEL_FULL = "intel-media-va-driver", "intel-media-va-driver-non-free"
 
 
@@ -45,6 +48,9 @@ class AptDatabase(PackageDatabase):
         patterns = [re.sub(r"([][*?\\])", r"\\\1", path) for path in wanted]
         printed = commands.ask("dpkg-query", "-S", *patterns) if wanted else None
         return {wanted[path]: name for path, name in dpkg.parse_owners(printed or "").items() if path in wanted}
+
+    def files_of(self, names: Sequence[str]) -> list[str]:
+        return re.findall(r"^/.*", commands.ask("dpkg-query", "--listfiles", "--", *names) or "", re.MULTILINE)
 
     def command(self, verb: str) -> Sequence[str]:
         return _COMMANDS[verb].split()
@@ -82,7 +88,13 @@ class AptDatabase(PackageDatabase):
         """Intel's two builds conflict, so the full one is kept where it is installed."""
         if maker == "intel":
             return ["libva-drm2", _INTEL_FULL if encode or host.has_package(_INTEL_FULL) else _INTEL_FREE]
-        return nvidia.video(host) if maker == "nvidia" else ["libva-drm2", "mesa-va-drivers"]
+        return nvidia.video(host) if maker == "nvidia" else ["libva-drm2", self._mesa_video(host)]
+
+    def _mesa_video(self, host: Snapshot) -> str:
+        """From Ubuntu 26.04, the drivers are in Mesa's main library, and their old name is only provided."""
+        merged = self.system.distribution == "ubuntu" and versions.parse(self.system.release) >= (26,)
+        providers = (each.spec for each in host.installed if _MESA_VIDEO in each.provides and not each.architecture)
+        return next(providers, "mesa-libgallium" if merged else _MESA_VIDEO)
 
     def firmware(self, maker: str, host: Snapshot) -> str:
         if host.system.distribution != "debian":
@@ -109,7 +121,9 @@ class AptDatabase(PackageDatabase):
         return prebuilt.kernel_updates(installed) if only_prebuilt else []
 
     def more_kernel_modules(self) -> Sequence[str]:
-        return [f"linux-modules-extra-{self.system.kernel}"] if self.system.distribution == "ubuntu" else []
+        kernel = self.system.kernel
+        extra = "-extra" if versions.parse(kernel) < _ALL_MODULES_IN_ONE else ""
+        return [f"linux-modules{extra}-{kernel}"] if self.system.distribution == "ubuntu" else []
 
     def has_reduced_intel_video(self, host: Snapshot) -> bool:
         return host.has_package(_INTEL_FREE)

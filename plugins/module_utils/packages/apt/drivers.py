@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from typing import Mapping, Sequence
+from dataclasses import replace
+from typing import Collection, Mapping, Sequence
 
 from ...model.config_file import ConfigFile, Files
 from ...model.settings import ChangeSettings
@@ -67,8 +68,15 @@ class AptDrivers:
     def prefers_open_module(self, settings: ChangeSettings) -> bool:
         return self.ubuntu or settings.runtime_nvidia_repository
 
-    def fabric_manager(self, branch: int) -> Sequence[str]:
-        return [f"nvidia-fabricmanager-{branch}", "nvidia-fabricmanager"]
+    def fabric_manager(self, branch: int, driver: Collection[str]) -> Sequence[str]:
+        """Ubuntu's has the branch in its name, and depends on the -server driver. NVIDIA's has it only before 580."""
+        server = any(f"-{branch}-server" in name for name in driver)
+        numbered = [f"nvidia-fabricmanager-{branch}"] if server or branch < 580 or not self.ubuntu else []
+        return [*numbered, "nvidia-fabricmanager"]
+
+    def for_nvswitches(self, settings: ChangeSettings) -> ChangeSettings:
+        own = self.ubuntu and not settings.runtime_nvidia_repository
+        return replace(settings, runtime_nvidia_server=True) if own else settings
 
     def is_named_for(self, name: str, branch: int | None) -> bool:
         return bool(re.search(rf"-{branch}\b", name))

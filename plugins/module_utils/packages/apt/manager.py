@@ -8,7 +8,6 @@ from typing import Mapping, Sequence
 from ...model.config_file import MANAGED, ConfigFile, Files
 from ...model.settings import ChangeSettings
 from ...model.snapshot import Package, Snapshot, System
-from ...system import commands
 from ...vendors.intel_ids import BEIGNET, CURRENT, LEGACY
 from ...vendors.nvidia import DEFAULT_BRANCH
 from ..changing import PackageManager
@@ -95,9 +94,6 @@ class Apt(AptDatabase, PackageManager):
         return ConfigFile.managed(
             _source_path(name), "".join(f"{k}: {value}\n" for k, value in fields.items() if value)
         )
-
-    def files_of(self, names: Sequence[str]) -> list[str]:
-        return re.findall(r"^/.*", commands.ask("dpkg-query", "--listfiles", "--", *names) or "", re.MULTILINE)
 
     def was_interrupted(self) -> bool:
         return dpkg.has_open_journal()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from typing import Mapping, Sequence
 
 from ...model.config_file import ConfigFile, Files
@@ -11,7 +10,6 @@ from ...model.settings import ChangeSettings
 from ...model.snapshot import Package, System
 from ...vendors.intel_ids import CURRENT
 from ...vendors.releases import ENTERPRISE_LINUX
-from .. import rpm
 from ..changing import PackageManager
 from ..credentials import Login
 from ..interface import NvidiaNames
@@ -74,9 +72,6 @@ class Dnf(DnfDatabase, PackageManager):
 
     def source_file(self, name: str, repository: Repository, login: Login | None) -> ConfigFile:
         return ConfigFile(f"{SOURCES}/{OURS}{name}.repo", None if login else dnf_files.source(name, repository))
-
-    def files_of(self, names: Sequence[str]) -> list[str]:
-        return re.findall(r"^/.*", rpm.query("--list", "--", *names), re.MULTILINE)
 
     def was_interrupted(self) -> bool:
         return os.path.exists(UNDER_WAY)

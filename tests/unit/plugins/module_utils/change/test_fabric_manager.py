@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from ansible_collections.gpuhost.opencl.plugins.module_utils.errors import Refusal
+from ansible_collections.gpuhost.opencl.plugins.module_utils.model.snapshot import GpuState
 from ansible_collections.gpuhost.opencl.plugins.module_utils.observe import pci
 from lab.planning import H100, HEALTHY, Archive, MadeUpHost, package
 
@@ -15,7 +16,9 @@ def switched(host):
     return replace(host, machine=replace(host.machine, nvswitches=["0000:05:00.0"]))
 
 
-DEAD = switched(MadeUpHost().fit(H100).nvidia())
+SERVER = package("nvidia-kernel-common-580-server", "580.95.05-1")
+DEAD = switched(MadeUpHost().fit(H100).nvidia()).install(SERVER)
+B200 = replace(H100, device_id="2901")
 
 
 @pytest.mark.parametrize(
@@ -48,6 +51,39 @@ def test_one_that_could_not_run_is_refused():
         DEAD.plan(archive=Archive("580.126.09-1"))
     with pytest.raises(Refusal, match="need NVIDIA's fabric manager"):
         DEAD.plan(archive=Archive(lacks=(MANAGER.name, "nvidia-fabricmanager")))
+
+
+def test_ubuntus_comes_only_with_the_server_driver():
+    fresh = switched(MadeUpHost().fit(replace(H100, kernel_driver=None)))
+    planned = fresh.plan(runtime_nvidia_server=False)
+    assert {"nvidia-headless-580-server-open", MANAGER.name} <= set(planned.installs)
+    assert any("in spite of opencl_runtime_nvidia_server=false" in note for note in planned.notes)
+    assert switched(MadeUpHost().fit(H100).nvidia()).plan(parts="runtime").installs == ["nvidia-fabricmanager"]
+
+
+def test_nvlink_5_needs_the_subnet_manager_too():
+    host = replace(DEAD, gpus=(B200,))
+    planned = host.plan(parts="runtime")
+    assert planned.installs == [MANAGER.name, "nvlsm", "infiniband-diags"]
+    assert planned.content("modules-load.d").endswith("ib_umad\n")
+    assert host.install(MANAGER).plan(parts="runtime").installs == ["nvlsm", "infiniband-diags"]
+    (cause,) = (each for each in host.install(MANAGER).facts().findings if not each.cause)
+    assert ("lacks nvlsm" in cause.message, "modprobe ib_umad" in cause.fix) == (True, True)
+
+
+def test_one_that_is_not_installed_is_not_to_be_restarted():
+    host = MadeUpHost().fit(B200).nvidia()
+    host = replace(host, machine=replace(host.machine, states=[GpuState(B200.pci_address, "fabric", "not started")]))
+    (cause,) = (each for each in host.facts().findings if not each.cause)
+    assert cause.fix.startswith("Install NVIDIA's fabric manager in version 580.95.05, with nvlsm")
+
+
+def test_the_switches_of_nvlink_5_are_found_by_their_bridge(tmp_path):
+    for name, mark in {"bridge": b"SMDL=SW_MNG", "network": b"MCX75310AAS"}.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "vendor").write_text("0x15b3\n")
+        (tmp_path / name / "vpd").write_bytes(b"\x82\x00ConnectX-7 VA" + mark)
+    assert pci.nvlink_bridges(str(tmp_path)) == ["bridge"]
 
 
 def test_only_the_hosts_own_switches_count(tmp_path):

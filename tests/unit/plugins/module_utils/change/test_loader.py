@@ -28,3 +28,9 @@ def test_a_toolkits_loader_is_outranked_only_where_it_is_on_the_linker_path():
     assert [step.split()[0] for step in said(host)] == ["link", "link", "write"]
     links = {f"/usr/local/lib/gpuhost-opencl/libOpenCL.so{ending}": f"{LIB}/libOpenCL.so.1" for ending in ("", ".1")}
     assert said(host.configure(links=links)) == ["write /etc/ld.so.conf.d/00-gpuhost-opencl.conf"]
+
+
+def test_the_links_lead_to_where_the_package_has_the_loader():
+    host = MadeUpHost(other_loaders=(CUDA,), more={"packaged_loader": "/usr/lib64/ocl-icd/libOpenCL.so.1.0.0"})
+    links = [step.target for step in host.plan("mesa", "loader").steps if hasattr(step, "target")]
+    assert links == ["/usr/lib64/ocl-icd/libOpenCL.so.1"] * 2

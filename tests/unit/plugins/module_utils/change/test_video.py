@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from ansible_collections.gpuhost.opencl.plugins.module_utils.errors import Refusal
-from lab.planning import DEBIAN, H100, HEALTHY, Archive, MadeUpHost, card, device, package
+from lab.planning import DEBIAN, H100, HEALTHY, UBUNTU, Archive, MadeUpHost, card, device, package
 
 IRIS, RADEON = card("intel", "9a49", "i915", 2), card("amd", "744c", "amdgpu", 3)
 INTEL = MadeUpHost().fit(IRIS).runtime("intel", device(IRIS))
@@ -57,3 +57,10 @@ def test_they_are_refused_like_a_runtime():
         plan(HEALTHY, archive=Archive("580.126.09-1"))
     with pytest.raises(Refusal, match="would remove kodi"):
         plan(INTEL, archive=Archive(takes=("kodi",)))
+
+
+def test_mesas_drivers_are_in_its_main_library_from_ubuntu_26_04():
+    host = MadeUpHost(replace(UBUNTU, release="26.04")).fit(RADEON).runtime("amd", device(RADEON))
+    assert "mesa-libgallium" in host.plan(parts="runtime", video=True).installs
+    host = host.install(package("libva-drm2"), package("mesa-libgallium", provides=["mesa-va-drivers"]))
+    assert host.plan(parts="runtime", video=True).installs == []

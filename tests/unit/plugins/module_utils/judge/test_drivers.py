@@ -6,7 +6,7 @@ import pytest
 
 from ansible_collections.gpuhost.opencl.plugins.module_utils.facts.layout import describe
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model import snapshot as model
-from lab.planning import CPU, DEBIAN, H100, T4, MadeUpHost, card, device
+from lab.planning import CPU, DEBIAN, H100, T4, UBUNTU, MadeUpHost, card, device
 
 AT = H100.pci_address
 ARC, IRIS, RADEON = card("intel", "56a0", "i915"), card("intel", "46a6", "i915"), card("amd", "73df", "amdgpu")
@@ -152,3 +152,21 @@ def test_a_container_that_was_given_one_gpu_of_eight_has_none_that_fails():
     contained = replace(host, system=replace(DEBIAN, container=True))
     assert (len(host.failing_gpus), contained.failing_gpus) == (7, [])
     assert describe(contained, ["auto"]).status == "warning"
+
+
+@pytest.mark.parametrize(("kernel", "name"), [("6.8.0-50-aws", "modules-extra"), ("7.0.0-14-generic", "modules")])
+def test_a_module_that_the_kernel_lacks_is_in_a_package_that_exists(kernel, name):
+    absent = model.Machine(hindrances=[model.Hindrance("amdgpu", "absent", "/lib/modules")])
+    host = MadeUpHost(replace(UBUNTU, kernel=kernel), machine=absent).fit(replace(RADEON, kernel_driver=None))
+    assert f" linux-{name}-{kernel} " in causes(host.runtime("amd"))[0].fix
+
+
+def test_a_runtime_that_is_to_go_asks_nothing_of_the_loader():
+    snapshot = fitted(H100).nvidia(H100).runtime("unknown", CPU, name="intelocl").snapshot
+    newer = model.Listing([replace(snapshot.runtimes[1].listing.platforms[0], version="OpenCL 3.0 LINUX")])
+    snapshot = replace(
+        snapshot,
+        runtimes=[snapshot.runtimes[0], replace(snapshot.runtimes[1], listing=newer)],
+        loaders=[replace(snapshot.loaders[0], api=(2, 2))],
+    )
+    assert [each.code for each in describe(snapshot, ["auto"]).findings] == ["unplanned_runtime"]

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ansible_collections.gpuhost.opencl.plugins.module_utils.observe import cdi, kernel_modules, machine
+from lab.planning import card
 
 
 @pytest.mark.parametrize(
@@ -40,3 +41,19 @@ def test_device_numbers_are_read_from_the_kernel_and_from_either_form_of_a_spec(
     assert machine.parse_majors(devices) == cdi.majors(json.dumps(nodes)) == cdi.majors(written)
     assert cdi.majors(written) == {"/dev/nvidia-uvm": major}
     assert all(number >= 0 for number in cdi.majors(noise).values())
+
+
+ALIASES = "alias pci:v00008086d00008A52sv*sd*bc03sc*i* i915\nalias pci:v00008086d00009A49sv*sd*bc*sc*i* snd\n"
+
+
+@pytest.mark.parametrize(
+    ("gpu", "modules"),
+    [(card("intel", "8a52", None), {"i915"}), (card("intel", "9a49", None), set()), (card("amd", "744c", None), None)],
+)
+def test_which_modules_take_a_gpu(gpu, modules):
+    assert kernel_modules.claiming(ALIASES, gpu) == modules
+
+
+@given(st.text())
+def test_other_text_is_no_alias(text):
+    assert kernel_modules.claiming(f"{ALIASES}#{text!r}", card("intel", "9a49", None)) == set()
