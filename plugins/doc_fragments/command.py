@@ -11,7 +11,8 @@ options:
     description:
       - The command, as one string. It is split as a shell would split it, but never run by one. What needs a shell,
         such as V(;), V(>), V($HOME) or a second line, is refused; write V(sh -c '...') for that.
-      - With none of O(cmd), O(argv) and O(unit), a built-in workload builds a kernel on each GPU and checks its result.
+      - With none of O(cmd), O(argv), O(unit) and O(container), a built-in workload builds a kernel on each GPU and
+        checks its result.
     type: raw
   argv:
     description: The command as a list of words.
@@ -23,8 +24,16 @@ options:
       - To give it other input, use O(cmd) or O(argv), which replace only the command, or O(env).
       - A service that never ends also needs O(duration). Needs root.
     type: str
+  container:
+    description:
+      - A running container of Docker, Podman, containerd or a pod, by its name or id. Its own command runs in a
+        short-lived copy of it, with its files, account, variables, devices, limits and security profiles.
+      - O(cmd) or O(argv) replaces only the command, with its entry point. The image needs no Python, shell or compiler.
+      - A container that never ends also needs O(duration). Needs root.
+    type: str
+    version_added: 0.3.0
   user:
-    description: The account that runs the command. Needs root, and does not go with O(unit).
+    description: The account that runs the command. Needs root, and does not go with O(unit) or O(container).
     type: str
   env:
     description: A mapping of variables to add to the command's environment.
@@ -46,8 +55,8 @@ options:
     description:
       - What each run is cut off from. With V(files), all that it writes is thrown away. With V(network), it reaches no
         network, and no socket or shared memory of the host. V(none) lets it do both for real.
-      - The default is both for a O(unit), and V(files) for a plain command.
-      - Where this host cannot give it, a O(unit) is refused, and so is a command for which this option is set.
+      - The default is both for a O(unit) or a O(container), and V(files) for a plain command.
+      - Where this host cannot give it, those two are refused, and so is a command for which this option is set.
     type: list
     elements: str
     version_added: 0.3.0

@@ -108,7 +108,8 @@ fix:
 remarks:
   description:
     - Warnings that do not change the verdict, each with a C(code), a C(message) and a C(fix).
-    - The codes are V(not_isolated) and, for a stage that O(stages) leaves out, V(decode_on_cpu), V(compute_on_cpu) and
+    - The codes are V(not_isolated), V(not_provable_here) and, for a stage that O(stages) leaves out,
+      V(decode_on_cpu), V(compute_on_cpu) and
       V(encode_on_cpu).
   returned: when the command ran
   type: list

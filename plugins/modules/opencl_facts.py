@@ -288,7 +288,7 @@ ansible_facts:
               elements: dict
             owner:
               description: The C(kind) and C(name) of what its control group belongs to, with C(engine),
-                C(container_id), and the C(uid) of a user's own systemd or engine.
+                C(container_id), the C(uid) of a user's own systemd or engine, and C(compose) if Compose made it.
               type: dict
         findings:
           description:

@@ -15,14 +15,18 @@ description:
     and is offered a GPU is left alone.
   - Restarts a unit only if it would be offered a working GPU with its own account, variables and sandbox, and if its
     guard and its conditions would let it start. Otherwise it keeps running, and the task fails.
+  - A container is restarted by its engine, and keeps its image and its options. One that a unit or Swarm runs is
+    refused.
   - Each must be seen on a GPU, or at rest with one on offer, before the next is touched. The first that is not fails
     the task.
   - Needs root. For hosts to take turns, use the role C(opencl_restart).
 options:
   units:
-    description: The services that may be restarted, in this order. A name may be a pattern, as in V(cam@*).
+    description:
+      - The services that may be restarted, in this order. A name may be a pattern, as in V(cam@*).
+      - A container of Docker, Podman or nerdctl is given as V(container=NAME), or as a mapping with that key.
     type: list
-    elements: str
+    elements: raw
     required: true
   timeout:
     description: Seconds for one unit to restart and take its GPU.
@@ -65,7 +69,7 @@ units:
   elements: dict
   contains:
     unit:
-      description: Its full name.
+      description: Its full name, or V(container=NAME).
       type: str
     outcome:
       description: V(restarted), V(not_needed), V(refused) (it was not touched), V(failed) or V(not_reached); in check
@@ -91,7 +95,7 @@ from ansible_collections.gpuhost.opencl.plugins.module_utils.model.affected impo
 from ansible_collections.gpuhost.opencl.plugins.module_utils.text import plain
 
 ARGUMENTS = {
-    "units": {"type": "list", "elements": "str", "required": True},
+    "units": {"type": "list", "elements": "raw", "required": True},
     "timeout": {"type": "float", "default": 120},
     "vendors": {"type": "list", "elements": "str", "default": ["auto"]},
     "stop_after_failure": {"type": "bool", "default": False},  # The action plugin sees to it.

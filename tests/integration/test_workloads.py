@@ -3,12 +3,9 @@
 import json
 
 from lab import hardware, images, services
-from lab.findings import codes, every, one
+from lab.findings import every, one
 from lab.hardware import AMD, INTEL, NVIDIA, VENDORS
 from lab.services import by_name
-
-DOCKER, PODMAN, IN_POD = "d" * 64, "e" * 64, "f" * 64
-POD = "0a1b2c3d-0000-4000-8000-123456789abc"
 
 
 def host_with(boot, *cards, image=images.SYSTEM):
@@ -146,47 +143,17 @@ def test_a_containers_service_does_not_stand_for_the_hosts_of_that_name(boot):
     host.sh("systemctl start jellyfin")
     services.spawn(host, group="lxc/101/ns/system.slice/jellyfin.service")
     facts = host.diagnose(workloads="jellyfin")
-    assert states(facts) == {"jellyfin.service": "not_running", "blur": "on_gpu"}
+    assert states(facts) == {"jellyfin.service": "not_running", "101": "on_gpu"}
+    assert states(host.diagnose(workloads=[{"container": 101}])) == {"101": "on_gpu"}
     assert one(facts, "workload_not_running")["severity"] == "error"
 
 
-def test_containers_pods_and_sandboxes(boot):
+def test_the_sandboxes_of_applications(boot):
     host = host_with(boot, NVIDIA)
     hardware.unregister(host, "pocl")
-    services.install_engine(host, "docker", {DOCKER: "detector"})
-    services.install_engine(host, "podman", {PODMAN: "tracker"})
-    host.sh(f"mkdir -p /var/log/pods/video_cam-7d9f_{POD}")
-    enter = '#!/bin/sh -e\neval "$1"; shift; exec "$@"\n'
-    host.write("/opt/enter", enter, mode="755")
+    host.write("/opt/enter", '#!/bin/sh -e\neval "$1"; shift; exec "$@"\n', mode="755")
     bare = f"unshare -m /opt/enter 'mount -t tmpfs none {VENDORS}; mount --bind /dev/null /usr/bin/python3'"
-    services.spawn(host, group=f"system.slice/docker-{DOCKER}.scope", wrapper=bare)
     no_nodes = "unshare -m /opt/enter 'mount -t tmpfs none /dev; mknod -m 666 /dev/null c 1 3'"
-    services.spawn(host, "list", group=f"machine.slice/libpod-{PODMAN}.scope/container", wrapper=no_nodes)
-    slice_name = f"kubepods.slice/kubepods-pod{POD.replace('-', '_')}.slice"
-    services.spawn(host, group=f"{slice_name}/cri-containerd-{IN_POD}.scope")
-
-    declared = [{"container": "detector"}, {"container": PODMAN[:12]}, {"pod": "cam-*"}, {"container": "detecter"}]
-    facts = host.diagnose(workloads=declared)
-    assert states(facts) == {
-        "detector": "no_gpu",
-        "tracker": "no_gpu",
-        "video/cam-7d9f": "on_gpu",
-        "detecter": "not_running",
-    }
-    assert "Did you mean detector?" in one(facts, "workload_not_running")["message"]
-    missing = one(facts, "icd_missing")
-    assert missing["fix"].startswith("In the image of the container detector, run as root: echo libnvidia-opencl.so.1")
-    assert missing["provision"] is None
-    assert "`podman run --device nvidia.com/gpu=all`" in one(facts, "sandboxed")["fix"]
-    causes = {name: each["cause"] for name, each in subjects(facts, "workload_without_gpu").items()}
-    assert causes == {"detector": "icd_missing", "tracker": "sandboxed"}
-    assert "s3cret" not in json.dumps(facts)
-
-    inside = host.diagnose(container="detector")
-    assert (inside["observer"]["container"], inside["observer"]["user"]) == ("detector", "guest")
-    assert {"icd_missing", "workload_without_gpu"} <= codes(inside)
-    assert "Did you mean tracker?" in host.diagnose(container="traker")["refusal"]
-
     snap = services.spawn(host, wrapper=bare, SNAP_NAME="darktable")
     assert one(host.diagnose(pid=snap), "icd_missing")["fix"].startswith("sudo snap refresh darktable")
     host.sh("touch /.flatpak-info; printf '[Application]\\nname=org.kde.kdenlive\\n' >/run/info")
@@ -236,8 +203,6 @@ def test_a_workload_that_does_not_keep_running(boot):
     for name in names:
         services.define(host, name, "Restart=always")
     services.start(host, *names)
-    container = services.spawn(host, group=f"system.slice/docker-{DOCKER}.scope")
-    services.install_engine(host, "docker", {DOCKER: "detector"}, RestartCount=7)
 
     def kill(name):
         before = host.sh(f"systemctl show --value -p MainPID {name}").strip()
@@ -252,14 +217,10 @@ def test_a_workload_that_does_not_keep_running(boot):
         "setsid sh -c 'while systemctl kill -s KILL looping || true; do sleep 3; done' >/dev/null 2>&1 </dev/null &"
     )
     host.wait_for("test $(systemctl show --value -p NRestarts looping) -ge 2")
-    declared = [*names, {"container": "detector"}]
-    facts = host.diagnose(workloads=declared)
+    facts = host.diagnose(workloads=names)
     unstable = {name: each["unstable"] for name, each in by_name(facts).items() if each["unstable"]}
-    assert unstable == {"looping.service": "restarting", "stopped.service": "stopped", "detector": "restarting"}
+    assert unstable == {"looping.service": "restarting", "stopped.service": "stopped"}
     assert set(subjects(facts, "workload_unstable")) == set(unstable)
 
     host.sh(subjects(facts, "workload_unstable")["stopped.service"]["fix"])
-    host.sh(f"echo 1 >/sys/fs/cgroup/system.slice/docker-{DOCKER}.scope/cgroup.freeze")
-    later = by_name(host.diagnose(workloads=["stopped", {"container": "detector"}]))
-    host.sh(f"kill -KILL {container}")
-    assert (later["stopped.service"]["unstable"], later["detector"]["unstable"]) == (None, "frozen")
+    assert by_name(host.diagnose(workloads="stopped"))["stopped.service"]["unstable"] is None

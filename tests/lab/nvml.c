@@ -1,7 +1,7 @@
 /*
  * A made-up NVML with one GPU, on PCI bus BUS. A process is on it while it lives and /run/lab-gpu/PID exists, which
  * holds its compute, decode and encode load. /run/lab-gpu/fault may say hang, crash, lost, reset, mig, fabric, full
- * or exclusive.
+ * or exclusive. The first process of a container knows itself as 1, and keeps that file in its own /dev/shm.
  */
 #include <dirent.h>
 #include <signal.h>
@@ -32,13 +32,13 @@ static unsigned present(sample *found, int only_busy) {
     unsigned count = 0;
     struct timeval now;
     gettimeofday(&now, NULL);
-    DIR *folder = opendir(FOLDER);
+    DIR *folder = opendir("/proc");
     for (struct dirent *entry; folder && count < MOST && (entry = readdir(folder));) {
         sample own = {.pid = atoi(entry->d_name), .at = now.tv_sec * 1000000ull + now.tv_usec};
         char path[300];
-        sprintf(path, "/proc/%u", own.pid);
-        if (access(path, F_OK)) continue;
         sprintf(path, FOLDER "/%u", own.pid);
+        if (access(path, F_OK)) sprintf(path, "/proc/%u/root/dev/shm/1", own.pid);
+        if (!own.pid || access(path, F_OK)) continue;
         FILE *file = fopen(path, "r");
         if (file) fscanf(file, "%u %u %u", &own.sm, &own.dec, &own.enc), fclose(file);
         if (!only_busy || own.sm || own.dec || own.enc) found[count++] = own;

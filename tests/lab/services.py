@@ -4,7 +4,6 @@ The worker is real: it runs a real kernel on the first GPU, or else on PoCL. Wha
 worker that got a GPU tells the stand-in NVML so; `drm_client` and `rocm_queue` put texts where the kernel would.
 """
 
-import json
 import shlex
 
 from lab import clients, hardware
@@ -90,13 +89,6 @@ def rocm_queue(host, pid, card, *, queue=True):
     files = {"topology/nodes/1/gpu_id": "4711", "topology/nodes/1/properties": f"location_id {card.bus << 8}\ndomain 0"}
     files[f"proc/{pid}/queues/0/gpuid" if queue else f"proc/{pid}/pasid"] = "4711"
     host.unpack({path: f"{text}\n".encode() for path, text in files.items()}, "/sys/class/kfd/kfd")
-
-
-def install_engine(host, client, names, **fields):
-    """A stand-in for `docker`, `podman` or `nerdctl` that only inspects. `names` maps ids to names."""
-    secret = {"Env": ["TOKEN=s3cret"]}
-    known = [{"Id": each, "Name": f"/{name}", "Config": secret, **fields} for each, name in names.items()]
-    host.write(f"/usr/bin/{client}", f"#!/bin/sh\ntest $1 = inspect && echo '{json.dumps(known)}'\n", mode="755")
 
 
 def by_name(facts):

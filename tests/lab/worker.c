@@ -2,7 +2,7 @@
  * A service as people write them: it takes the first GPU, or else any device, or else none, and never says which.
  *
  * WORKER holds words: list (only list the platforms), cpu (take a CPU), both (a CPU and a GPU), rest (stop working after
- * the first kernel), spin (burn a core), strict (exit without a GPU).
+ * the first kernel), spin (burn a core), strict (exit without a GPU), once (exit after the first kernel).
  * WORKER_LOAD is its load for the stand-in NVML, WORKER_OPEN a device node to hold
  * as descriptor 9, and WORKER_LIBRARY a library to load. When it has started it makes /run/lab-gpu/ready-PID.
  */
@@ -55,6 +55,7 @@ int main(void) {
     if (cpu && (!gpu || told("both"))) compute(cpu);
     if (gpu) compute(gpu), note("", getenv("WORKER_LOAD") ?: told("rest") ? "0 0 0" : "40 0 0");
     note("ready-", "");
+    if (told("once")) return 0;
     for (volatile int spins = told("spin");;)
         if (!spins) pause();
 }

@@ -18,15 +18,17 @@ from ..child.identity import Account
 from ..errors import Refusal
 from ..model.proof import FILES
 from ..model.snapshot import SOFTWARE
+from ..model.workload import CONTAINER
 from ..probe import tasks
 from ..probe.launch import probe
-from ..rehearsal import engines, entering, service_copy
+from ..rehearsal import container_copy, engines, entering, service_copy
+from ..rehearsal.container_copy import ContainerCopy
 from ..rehearsal.entering import Plan
-from ..rehearsal.service_copy import Step
+from ..rehearsal.service_copy import ServiceCopy, Step
 from ..subject import finding
 from ..subject.subject import Subject
 from ..system import elf, login, proc
-from .options import check, command_words, isolation, variables
+from .options import check, command_words, container_name, isolation, variables
 from .redaction import Redactor
 
 _NOT_FOUND = "The command cannot be run: the program that its first word names was not found."
@@ -36,7 +38,7 @@ _TRIAL_TIME = 30
 @dataclass(frozen=True)
 class Command:
     subject: Subject
-    """The account or the unit that runs it."""
+    """The account, the unit or the container that runs it."""
     steps: Sequence[Step]
     """None at all for the built-in workload. Only a service may have several."""
     environment: Mapping[str, str]
@@ -59,6 +61,10 @@ class Command:
         own_command = self.subject.service.values("ExecStart") if self.subject.service else ()
         return Redactor([*(word for step in self.steps for word in step.argv), *own_command], self.environment)
 
+    @property
+    def container(self) -> ContainerCopy | None:
+        return self.plan.copy if isinstance(self.plan.copy, ContainerCopy) else None
+
     def program(self) -> str | None:
         """The file that the first word names."""
         name = self.steps[-1].program if self.steps else ""
@@ -67,6 +73,8 @@ class Command:
 
     def why_untraceable(self) -> str | None:
         """What about its program keeps the dynamic linker from loading an auditor."""
+        if self.container:  # Its paths are not the host's.
+            return None
         path = self.program()
         program = elf.read(path) if path else None
         if path and os.stat(path).st_mode & (stat.S_ISUID | stat.S_ISGID):
@@ -113,14 +121,18 @@ def prepared(options: Mapping[str, Any]) -> Iterator[Command]:
     """The command of a module's options, ready to be rehearsed any number of times."""
     check(options)
     argv, added, isolate = command_words(options), variables(options), isolation(options)
-    subject = finding.unit(options["unit"]) if options.get("unit") else finding.account(options.get("user") or None)
+    subject = _subject(options)
     room = min(options["max_written_mib"] << 20, proc.available_memory() // 2)
     steps: Sequence[Step] = [Step(argv[0], argv)] if argv else []
-    account, chdir, copy = subject.account, options.get("chdir"), None
+    account, chdir = subject.account, options.get("chdir")
+    copy: ServiceCopy | ContainerCopy | None = None
     inherited: Mapping[str, str] = account.environment(login.environment()) if account else login.environment()
     with ExitStack() as stack:
         if subject.service:
             copy = stack.enter_context(service_copy.of(subject, added, room, for_real=FILES not in isolate))
+        elif subject.kind == CONTAINER:
+            copy = container_copy.of(subject, room)
+        if copy:
             account, chdir, inherited = copy.account, chdir or copy.working_folder, copy.environment
             steps = steps or _own_steps(copy)
         environment = {**inherited, **added}
@@ -134,7 +146,8 @@ def prepared(options: Mapping[str, Any]) -> Iterator[Command]:
             bool(account and account.uid != os.geteuid()),
             copy,
         )
-        endless, forks = options.get("duration") is not None, bool(copy and not argv and copy.service.type == "forking")
+        endless = options.get("duration") is not None
+        forks = bool(subject.service and not argv and subject.service.type == "forking")
         limit = options["duration" if endless else "timeout"]
         command = _tried(Command(subject, steps, environment, account, chdir, limit, endless, plan, forks))
         if (copy and command.no_namespace) or ((copy or options.get("isolate")) and command.isolated != isolate):
@@ -146,9 +159,15 @@ def prepared(options: Mapping[str, Any]) -> Iterator[Command]:
         yield command
 
 
-def _own_steps(copy: service_copy.ServiceCopy) -> Sequence[Step]:
+def _subject(options: Mapping[str, Any]) -> Subject:
+    if options.get("container") is not None:
+        return finding.container(container_name(options))
+    return finding.unit(options["unit"]) if options.get("unit") else finding.account(options.get("user") or None)
+
+
+def _own_steps(copy: ServiceCopy | ContainerCopy) -> Sequence[Step]:
     if not copy.steps:
-        raise Refusal(f"{copy.service.name} has no ExecStart. Give it a cmd.")
+        raise Refusal(f"{copy.name} has no command of its own. Give it a cmd.")
     for step in copy.steps:
         engines.check([step.program, *step.argv[1:]])
     return copy.steps
@@ -172,6 +191,7 @@ def _tried(command: Command) -> Command:
             channel.send(problem=error.strerror)
 
     outcome = jobs.run(jobs.Job(work, _TRIAL_TIME, scratch=False))
+    outcome.raise_refusal()
     if outcome.get("isolated") is not None:
         return replace(command, isolated=outcome.get("isolated"))
     why = outcome.get("problem") or f"the attempt {outcome.ending}"

@@ -10,11 +10,11 @@ from ..apis.base import Api
 from ..apis.cuda import CUDA
 from ..apis.opencl import OPENCL
 from ..apis.registry import APIS
-from ..model.proof import DECODE, ENCODE, Proof
+from ..model.proof import DECODE, ENCODE, NOT_PROVABLE, Proof
 from ..text import words
 from ..trace.layout import Option
 from ..trace.tracer import Tracer
-from . import hiding, runs
+from . import runs
 from .command import Command, prepared
 from .mentions import Mentions
 from .options import check, expected, required_stages
@@ -23,7 +23,7 @@ from .supervisor import Conditions
 from .verdict import cuda, on_cpu, video
 from .verdict.decision import decide
 from .verdict.evidence import ABILITIES, ALL_HIDDEN, BOTH_HIDDEN, CONTROL, DECOY, HIDDEN, UNTRACED, Demands, Evidence
-from .view import abilities, look
+from .view import abilities, drivers, look
 
 _DECOYS = {
     DECOY: Option.DECOY,
@@ -74,7 +74,10 @@ class _Experiment:
         return replace(
             step,
             logs_device=self._mentions.of(step.device.name) if step.device else None,
-            remarks=[*step.remarks, *runs.exposure(self._command)],
+            remarks=[
+                *step.remarks,
+                *(each for each in runs.exposure(self._command) if self._runs or each.code == NOT_PROVABLE),
+            ],
             isolated=self._command.isolated,
             scope=runs.scope(self._command),
             runs=[replace(each.outline(), cpu=on_cpu.weigh(each, found).cpu) for each in self._runs.values()],
@@ -101,7 +104,9 @@ class _Experiment:
     def _hidden_in(self, name: str) -> Sequence[str]:
         if name in _VIDEO_HIDDEN:
             engines = self._runs[CONTROL].trace.engines_of(_VIDEO_HIDDEN[name])
-            used = (hiding.drivers(APIS[each.api], [self._path(each.library)]) for each in engines if each.frames)
+            used = (
+                drivers(self._command, APIS[each.api], [self._path(each.library)]) for each in engines if each.frames
+            )
             return [library for libraries in used for library in libraries]
         if name == cuda.HIDDEN:
             return sorted({*self._view.cuda_libraries, *self._drivers_used(CUDA)})
@@ -119,4 +124,4 @@ class _Experiment:
     def _drivers_used(self, api: Api) -> list[str]:
         offered = self._runs[CONTROL].trace.devices if self._runs else ()
         gpus = (each for each in offered if each.type == "gpu" and each.api == api.name)
-        return hiding.drivers(api, (self._path(each.library) for each in gpus))
+        return drivers(self._command, api, [self._path(each.library) for each in gpus])

@@ -14,6 +14,8 @@ from ansible.module_utils.common.validation import check_type_dict
 
 from ..errors import Refusal
 from ..model.proof import BOUND, COMPUTE, FILES, ISOLATIONS, STAGES, VERDICTS
+from ..model.workload import CONTAINER
+from ..parsers import workloads
 from ..rehearsal import engines
 from ..text import words
 from . import shell_words
@@ -30,6 +32,7 @@ _COMMAND_OPTIONS: dict[str, dict[str, Any]] = {
     "timeout": {"type": "float", "default": 120},
     "duration": {"type": "float"},
     "unit": {"type": "str"},
+    "container": {"type": "str"},
     "isolate": {"type": "list", "elements": "str"},
     "max_written_mib": {"type": "int", "default": 2048},
     "frames": {"type": "int"},
@@ -79,8 +82,8 @@ _LEAST = {
 
 def check_entry(entry: Options) -> None:
     """Refuse a bad entry of opencl_commands, once Ansible's validator has converted it by ENTRY_OPTIONS."""
-    if all(entry.get(name) is None for name in ("cmd", "argv", "unit")):
-        raise Refusal("It has no command. Give it a cmd, an argv or a unit.")
+    if all(entry.get(name) is None for name in ("cmd", "argv", "unit", "container")):
+        raise Refusal("It has no command. Give it a cmd, an argv, a unit or a container.")
     check(entry)
     for budget in ("max_copies_per_frame", "max_round_trips"):
         if entry.get(budget) is not None and not entry.get("profile"):
@@ -99,7 +102,9 @@ def check(options: Options) -> None:
     stages = required_stages(given.get("stages", AUTO))
     video = set(stages) - {COMPUTE}
     counts_kernels = "min_kernels" in given or words(given.get("kernels"))
-    if "unit" in given:
+    if "container" in given:
+        _check_container(given)
+    elif "unit" in given:
         _check_unit(given, added)
     elif argv is None and "duration" in given:
         raise Refusal("duration is for a command that never ends, and the built-in workload does. Give a cmd.")
@@ -120,6 +125,18 @@ def _check_numbers(given: Options) -> None:
             raise Refusal(f"{name} must be {least} or more, not {given[name]:g}.")
     if not 0 <= given.get("min_gpu_share", 1) <= 1:
         raise Refusal(f"min_gpu_share is a share from 0 to 1, such as 0.95, not {given['min_gpu_share']:g}.")
+
+
+def container_name(options: Options) -> str:
+    return workloads.name(CONTAINER, options["container"], "container")
+
+
+def _check_container(given: Options) -> None:
+    container_name(given)
+    if "unit" in given:
+        raise Refusal("unit and container are mutually exclusive. Give one of them.")
+    if given.get("user"):
+        raise Refusal("A container is proved with its own account. Leave out user.")
 
 
 def _check_unit(given: Options, added: Mapping[str, str]) -> None:
@@ -149,7 +166,7 @@ def isolation(options: Options) -> list[str]:
     """A service is cut off from more than a command, which was written for the proof."""
     asked = options.get("isolate")
     if asked is None:
-        return list(ISOLATIONS) if options.get("unit") else [FILES]
+        return list(ISOLATIONS) if options.get("unit") or options.get("container") else [FILES]
     nothing = [word.lower() for word in words(asked)] in ([], ["none"], ["false"], ["no"], ["off"])
     return [] if nothing else _chosen("isolate", asked, ISOLATIONS)
 

@@ -12,6 +12,7 @@ from ..apis import registry
 from ..child import jobs
 from ..cpu.reading import Reading
 from ..model import proof
+from ..observe import distribution
 from ..rehearsal import devices
 from ..trace import record
 from ..trace.layout import BlindSpot
@@ -93,10 +94,17 @@ class Run:
 def scope(command: Command) -> str:
     service = command.subject.service
     copy = f" It is of a copy of {service.name}, without its ExecStartPre." if service else ""
+    copy = f" It is of a copy of the container {command.container.name}." if command.container else copy
     return registry.scope() + copy
 
 
 def exposure(command: Command) -> Iterator[proof.Remark]:
+    if command.no_namespace and os.geteuid() == 0 and distribution.observe().container:
+        yield proof.Remark(
+            proof.NOT_PROVABLE,
+            "Whether work here fails without its GPU could not be proved: in this container nothing can be hidden.",
+            "Prove it from the container's host, with `container: NAME` in opencl_commands.",
+        )
     if proof.FILES in command.plan.isolate and proof.FILES not in command.isolated:
         kept = "What" if command.no_namespace else "Outside its own folders and those that it names, what"
         fix = "Add --become." if os.geteuid() else "Run it on the host itself, or in a privileged container."

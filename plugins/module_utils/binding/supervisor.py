@@ -55,7 +55,7 @@ def supervise(command: Command, conditions: Conditions, channel: Channel) -> Non
         channel.send(problem=command.no_namespace)
         return
     try:
-        confinement = Confinement.of(command.plan.copy.pid) if command.plan.copy else None
+        confinement = command.plan.copy.confinement() if command.plan.copy else None
         rehearsal = None if command.no_namespace else entering.enter(command.plan, conditions.hidden)
     except OSError as error:
         channel.send(problem=f"The command was not started, because its rehearsal could not be set up: {error}.")
@@ -106,17 +106,17 @@ def _become(
         os.mkdir(_SPARE_HOME, 0o700)
         os.chown(_SPARE_HOME, command.account.uid if command.account else -1, -1)
     proc.write("self", "oom_score_adj", "1000")  # Short of memory, the kernel ends it before any real work.
-    if confinement:
-        confinement.take_on()
+    copy = command.plan.copy
+    if confinement and copy:
+        copy.move_in(confinement)
         command.enter_folder()
     else:
         command.move_in()
     linux.prctl(linux.PR_SET_PDEATHSIG, signal.SIGKILL)  # A change of account would have cleared it.
     if forgetful:
         environment = {**environment, **spare_home.variables(environment, _SPARE_HOME)}
-    if confinement and command.plan.copy:
-        command.plan.copy.ask_for_policies()
-        confinement.install_filters()
+    if confinement and copy:
+        copy.close_in(confinement)
     command.execute(channel, environment)
 
 

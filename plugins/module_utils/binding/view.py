@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
+from functools import partial
 from typing import Callable, Sequence
 
+from ..apis.base import Api
 from ..child import jobs
 from ..child.channel import Channel
 from ..model import codec
+from ..model.snapshot import Snapshot
 from ..model.video import Video
-from ..observe import host, video
+from ..observe import c_library, host, video
 from ..observe.linker import Linker
 from ..rehearsal import entering
+from ..rehearsal.container_copy import ContainerCopy
+from ..vendors import registry
 from . import hiding
 from .command import Command
 
@@ -38,6 +44,15 @@ def _in_a_rehearsal(command: Command, hidden: Sequence[str], look: Callable[[Cha
         command.move_in()
         look(channel)
 
+    def in_container(copy: ContainerCopy, channel: Channel) -> None:
+        """The image's libraries are loaded here, so this is held in as its command is."""
+        confinement = copy.confinement()
+        entering.enter(command.plan, hidden)
+        copy.move_in(confinement)
+        command.enter_folder()
+        copy.close_in(confinement)
+        look(channel)
+
     def work(channel: Channel) -> None:
         if not command.no_namespace:
             entering.enter(command.plan, hidden)
@@ -45,7 +60,8 @@ def _in_a_rehearsal(command: Command, hidden: Sequence[str], look: Callable[[Cha
         for message in outcome.messages:
             channel.send(**message)
 
-    outcome = jobs.run(jobs.Job(work, 2 * _TIMEOUT, scratch=False))
+    chosen = partial(in_container, command.container) if command.container else work
+    outcome = jobs.run(jobs.Job(chosen, 2 * _TIMEOUT, grace=3, scratch=False))
     outcome.raise_refusal()
     return outcome
 
@@ -59,12 +75,31 @@ def abilities(command: Command) -> list[Video]:
     return [codec.load(Video, each) for each in _in_a_rehearsal(command, (), work).get("abilities") or ()]
 
 
+def drivers(command: Command, api: Api, named: Sequence[str]) -> list[str]:
+    """As `hiding.drivers`, among the files that the command sees."""
+    if not (command.container and named):
+        return hiding.drivers(api, named)
+    found = _in_a_rehearsal(command, (), lambda channel: channel.send(drivers=hiding.drivers(api, named)))
+    return list(found.get("drivers") or ())
+
+
+def _by_its_files(seen: Snapshot, linker: Linker) -> View:
+    """Each GPU's runtime that is not hidden stands for the GPU that it may offer."""
+    there = [each for each in seen.registered if os.path.isfile(each.library)]
+    gpus = [each.library for each in there if not registry.is_cpu(each.vendor)]
+    cpus = [each.library for each in there if each.library not in gpus]
+    return View((), gpus, gpus, cpus, hiding.cuda_libraries(linker))
+
+
 def look(command: Command, hidden: Sequence[str]) -> View:
     """Ask every loader and every runtime, with the command's account and environment."""
 
     def work(channel: Channel) -> None:
         seen = host.observe(command.environment, compute=False)
         linker = Linker.of(command.environment)
+        if command.container and c_library.mismatch(seen):  # Only the command itself can tell what it is offered.
+            channel.send(view=codec.dump(_by_its_files(seen, linker)))
+            return
         listings = [each.listing for each in seen.loaders] + [each.listing for each in seen.registered]
         silent = [
             f"A loader gave no list of devices: {each.path}: {command.redactor.mask(str(each.listing))}."

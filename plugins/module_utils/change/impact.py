@@ -52,7 +52,7 @@ def impact_of(steps: Sequence[Step], case: Case, manager: PackageManager) -> Imp
 
 def _entry(workload: Workload, reason: str) -> Affected:
     return Affected(
-        workload.kind, workload.name, workload.label, reason, workload.state, workload.pids, workload.service
+        workload.kind, workload.name, workload.label, reason, workload.state, workload.pids, workload.restart_name
     )
 
 

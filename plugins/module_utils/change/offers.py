@@ -58,6 +58,9 @@ def _obstacle(case: Case) -> str:
 
 
 def _from(place: vantage.Vantage, requested: Sequence[str]) -> Offer:
+    if place.files_only:
+        return Offer(obstacle=f"Its runtimes were not tried, because {place.files_only}.")
+
     def look() -> Any:
         return codec.dump(judge(looking.probe(host.survey(place), place.environment, compute=True), requested))
 

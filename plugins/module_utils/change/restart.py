@@ -1,4 +1,4 @@
-"""Restart the named units that need it, one at a time, each only once the one before is back on its GPU."""
+"""Restart the named units and containers that need it, each only once the one before is back on its GPU."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Callable, Sequence
 
 from ..errors import Refusal
 from ..model.affected import Restart
-from ..model.workload import NO_GPU, NOT_KNOWN, NOT_RUNNING, Workload
+from ..model.workload import NO_GPU, NOT_KNOWN, NOT_RUNNING, UNIT, Workload
 from .offers import Offer
 
 RESTARTED, WOULD_RESTART, NOT_NEEDED = "restarted", "would_restart", "not_needed"
@@ -18,6 +18,15 @@ _STEADY = 1.0
 _STEADY_AT_REST = 5.0
 """A service that is still starting looks much like one that waits for a job."""
 _PAUSE = 0.2
+
+
+def called(kind: str, name: str) -> str:
+    """As opencl_restart takes it."""
+    return name if kind == UNIT else f"{kind}={name}"
+
+
+def _name(workload: Workload) -> str:
+    return called(workload.kind, workload.name)
 
 
 def need(unit: Workload, offered: Callable[[Workload], Offer]) -> tuple[bool, str]:
@@ -71,12 +80,12 @@ class Rollout:
     def run(self, named: Sequence[Workload]) -> None:
         for unit in named:
             if unit.unit_state in (None, "not-found"):
-                raise Refusal(f"There is no unit {unit.name} to restart. {' '.join(unit.evidence)}".strip())
+                raise Refusal(f"There is no {unit.kind} {unit.name} to restart. {' '.join(unit.evidence)}".strip())
         for index, unit in enumerate(named):
-            done = self._handle(unit if self.dry_run or not index else self.services.look(unit.name))
+            done = self._handle(unit if self.dry_run or not index else self.services.look(_name(unit)))
             self.units.append(done)
             if done.outcome in (REFUSED, FAILED):
-                self._give_up(done, [each.name for each in named[index + 1 :]])
+                self._give_up(done, [_name(each) for each in named[index + 1 :]])
 
     def _give_up(self, done: Restart, rest: Sequence[str]) -> None:
         self.units.extend(Restart(name, NOT_REACHED, f"{done.unit} failed first.") for name in rest)
@@ -90,19 +99,19 @@ class Rollout:
         """A service that is slow is better than one that is down."""
         needed, reason = need(unit, self.services.offered)
         if not needed:
-            return Restart(unit.name, NOT_NEEDED, reason)
+            return Restart(_name(unit), NOT_NEEDED, reason)
         obstacle = self.services.obstacle(unit)
         if self.dry_run:  # It comes before the repair, which may take the obstacle away.
             self.notes.extend([f"As the host is now, a restart would be refused, because {obstacle}"] * bool(obstacle))
-            return Restart(unit.name, WOULD_RESTART, reason)
+            return Restart(_name(unit), WOULD_RESTART, reason)
         if obstacle:
-            return Restart(unit.name, REFUSED, obstacle)
+            return Restart(_name(unit), REFUSED, obstacle)
         try:
             deadline = self.services.clock() + self.timeout
-            self.services.restart(unit.name)
-            return Restart(unit.name, RESTARTED, f"{reason} {self._confirm(self._wait_for(unit, deadline))}")
+            self.services.restart(_name(unit))
+            return Restart(_name(unit), RESTARTED, f"{reason} {self._confirm(self._wait_for(unit, deadline))}")
         except Refusal as refusal:
-            return Restart(unit.name, FAILED, str(refusal))
+            return Restart(_name(unit), FAILED, str(refusal))
 
     def _confirm(self, seen: Workload) -> str:
         if _has_its_gpu(seen):
@@ -115,7 +124,7 @@ class Rollout:
     def _wait_for(self, before: Workload, deadline: float) -> Workload:
         first, since = None, 0.0
         while True:
-            now, seen = self.services.clock(), self.services.look(before.name)
+            now, seen = self.services.clock(), self.services.look(_name(before))
             good = not seen.stale and (_has_its_gpu(seen) or (seen.at_rest and seen.unit_state == "active"))
             if good and first and _has_its_gpu(first) == _has_its_gpu(seen) and set(first.pids) & set(seen.pids):
                 # One that computed before, and has yet to ask for a device, gets all the time to do so.

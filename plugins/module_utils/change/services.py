@@ -1,40 +1,46 @@
-"""The real services behind a rollout: systemd restarts them, and discovery reads them."""
+"""The real services behind a rollout: systemd or an engine restarts them, and discovery reads them."""
 
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from functools import partial
 from typing import Iterator, Sequence
 
 from ..errors import Refusal
-from ..model.workload import BY_GUARD, UNIT, Declaration, Workload
+from ..model.workload import BY_GUARD, CONTAINER, UNIT, Declaration, Workload
 from ..observe import workloads
 from ..parsers import workloads as declarations
 from ..subject import finding
 from ..system import commands, systemd
-from ..text import words
 from ..vendors import planning
-from . import guard_files, offers
-from .restart import Services
+from . import containers, guard_files, offers
+from .restart import Services, called
 
 
 def declared(units: object) -> list[Declaration]:
     """A pattern that matches nothing is no mistake, as for a guarded template."""
-    names = (declarations.name(UNIT, word, "An entry of units") for word in words(units))
-    return [Declaration(UNIT, name, source=BY_GUARD) for name in names]
+    return [replace(each, source=BY_GUARD) for each in declarations.services(units, "units")]
+
+
+def look(name: str) -> Workload:
+    """By its name in opencl_restart."""
+    kind, _equals, own = name.rpartition("=")
+    return containers.now(own) if kind == CONTAINER else workloads.unit_now(name)
 
 
 def named(units: object) -> list[Workload]:
-    """As they are now, in the order given. A pattern stands for the units that match it, if any."""
+    """As they are now, in the order given. A pattern stands for those that match it, if any."""
     wanted, census = declared(units), finding.Census()
-    if wanted and not systemd.is_running():
+    if any(each.kind == UNIT for each in wanted) and not systemd.is_running():
         raise Refusal("No unit can be restarted: systemd is not running on this host.")
     if wanted and os.geteuid() != 0:
         raise Refusal("Looking at other accounts' services, and restarting them, needs root. Add --become.")
     for each in (each for each in wanted if "/" in each.name):
         raise Refusal(f"{each.name} belongs to a user's own systemd. Only the system's units can be restarted.")
-    names = dict.fromkeys(subject.name for each in wanted for subject in census.find(each))
-    return [workloads.unit_now(name) for name in names]
+    found = (subject for each in wanted for subject in census.find(each))
+    there = (each for each in found if each.pids or each.is_hidden or not finding.is_pattern(each.name))
+    return [look(name) for name in dict.fromkeys(called(each.kind, each.name) for each in there)]
 
 
 def _taken_along(name: str) -> Iterator[Workload]:
@@ -50,6 +56,10 @@ def _taken_along(name: str) -> Iterator[Workload]:
 
 
 def _obstacle(requested: Sequence[str], unit: Workload) -> str | None:
+    if unit.kind == CONTAINER:
+        barrier = containers.start_obstacle(unit)
+        own = None if barrier else offers.at_next_start(unit, requested)
+        return f"{unit.label} would get no GPU at its next start. {own.obstacle}" if own and not own.gpus else barrier
     for each in (unit, *_taken_along(unit.name)):
         who = each.name if each is unit else f"{each.name}, which systemd restarts with {unit.name},"
         offer = offers.at_next_start(each, requested)
@@ -63,6 +73,9 @@ def _obstacle(requested: Sequence[str], unit: Workload) -> str | None:
 
 def _restart(timeout: float, name: str) -> None:
     """Past the time limit systemd carries on, and only the waiting for it ends."""
+    if name.startswith(f"{CONTAINER}="):
+        containers.restart(timeout, name.partition("=")[2])
+        return
     try:
         commands.run("timeout", f"{timeout:g}", "systemctl", "restart", "--", name)
     except commands.CommandFailed as failure:
@@ -75,4 +88,4 @@ def real(timeout: float, vendors: object) -> Services:
         raise Refusal(f"timeout must be more than 0 seconds, not {timeout:g}.")
     requested = planning.parse(vendors)
     offered = partial(offers.now, requested=requested)
-    return Services(workloads.unit_now, partial(_restart, timeout), offered, partial(_obstacle, requested))
+    return Services(look, partial(_restart, timeout), offered, partial(_obstacle, requested))

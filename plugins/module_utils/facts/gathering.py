@@ -51,7 +51,7 @@ def gather(
     if container is not None:
         named = Declaration(CONTAINER, declarations.name(CONTAINER, container, "container"), source=BY_OBSERVER)
         facts = replace(view, subject=discovery.container(named)).facts()
-        found = discovery.discover([*declared, named], timeout) if discover else None
+        found = discovery.only_named(discovery.discover([*declared, named], timeout)) if discover else None
     elif discover:
         declared += _observed(pid, unit)
         batch.add([discovery.job(declared, timeout)])

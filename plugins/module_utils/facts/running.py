@@ -9,7 +9,7 @@ from ..judge import rulebook
 from ..judge.workloads import Running
 from ..model.facts import Facts
 from ..model.finding import Finding
-from ..model.snapshot import Unchecked
+from ..model.snapshot import IMITATION, UNTRIED, Unchecked
 from ..model.workload import BY_OBSERVER, COMPUTE, UNIT, Workload
 from ..observe.workloads import Discovery
 from ..subject import finding
@@ -17,8 +17,6 @@ from ..subject.subject import Subject
 from .view import View, extended, merged
 
 _UNLOADED = ("not-found", "masked", "bad-setting", "error", None)
-# How the probes differed from the real process, which no longer matters once that is seen on its GPU.
-_IMITATION = ("seccomp", "device policy", "C library and LD_LIBRARY_PATH")
 _ACCESS = ("device_permission", "sandboxed")
 
 
@@ -35,6 +33,7 @@ def added(facts: Facts, first: Facts, found: Discovery, plain: View) -> Facts:
                 facts = extended(facts, [], [Unchecked(workload.label, str(refusal))])
         if own and own is not first:
             facts = merged(facts, _news(own, facts, workload), f"As {workload.label}: ")
+        facts = _without_imitation(facts, own, workload) if own and workload.is_on_gpu else facts
         seen = own or (first if is_hosts and not workload.owner.engine else None)
         case = Running(
             workload, first.plan.vendors, bool(first.gpus or first.working_gpus), seen.findings if seen else ()
@@ -68,9 +67,15 @@ def _news(own: Facts, known: Facts, workload: Workload) -> Facts:
     return replace(
         own,
         findings=[each for each in own.findings if (each.code, each.subject, each.fix, each.severity) not in told],
-        unchecked=[
-            replace(each, subject=f"{each.subject} of {workload.label}")
-            for each in unchecked
-            if not (workload.is_on_gpu and each.subject in _IMITATION)
-        ],
+        unchecked=[replace(each, subject=f"{each.subject} of {workload.label}") for each in unchecked],
     )
+
+
+def _without_imitation(facts: Facts, own: Facts, workload: Workload) -> Facts:
+    """How the look differed from the real process no longer matters, once that is seen on its GPU."""
+    spellings = [f"{each} of {workload.label}" for each in IMITATION]
+    spellings += IMITATION if workload.declared_by == BY_OBSERVER else ()
+    told = replace(workload, evidence=[*workload.evidence, *(u.reason for u in own.unchecked if u.subject == UNTRIED)])
+    workloads = [told if each is workload else each for each in facts.workloads]
+    unchecked = [each for each in facts.unchecked if each.subject not in spellings]
+    return extended(replace(facts, workloads=workloads, unchecked=unchecked), [], [])

@@ -13,8 +13,8 @@ from ..child import jobs
 from ..errors import Refusal
 from ..model import codec
 from ..model.finding import Finding, status, worst_first
-from ..model.snapshot import Unchecked
-from ..observe import probing, vantage
+from ..model.snapshot import Snapshot, Unchecked
+from ..observe import c_library, probing, vantage
 from ..subject import finding
 from ..subject.subject import Subject
 
@@ -42,19 +42,41 @@ class View:
 
     def _look(self) -> dict[str, Any]:
         with vantage.of(self.subject, self._patience, self.pid) as place:
-            if place.assume:
-                from ..observe import host  # noqa: F401
-                from . import layout  # noqa: F401  Once it has moved, Ansible's payload may be out of reach.
+            return self._move_to(place)
+
+    def _move_to(self, place: vantage.Vantage) -> dict[str, Any]:
+        if place.assume:
+            from ..observe import host  # noqa: F401
+            from . import layout  # noqa: F401  Once it has moved, Ansible's payload may be out of reach.
+        try:
             return place.look(lambda: self._look_from(place), self._patience)
+        except Refusal:
+            if not (place.enclosed and place.enclosed.is_running()) or place.files_only:
+                raise
+        return self._move_to(place.reading_only("no probe can run under the security profiles that it has"))
 
     def _look_from(self, place: vantage.Vantage) -> Any:
+        snapshot = self._of_enclosed(place) if place.enclosed else self._probed(place)
+        from . import layout
+
+        return codec.dump(layout.describe(snapshot, self.requested))
+
+    def _probed(self, place: vantage.Vantage) -> Snapshot:
         targets = replace(probing.targets(place), video_expected=self.video or ())
         probes = probing.Probes(targets, place.environment, self.timeout, True, self.video is not None)
         from ..observe import host
-        from . import layout
+        from . import layout  # noqa: F401
 
-        snapshot = host.probed(host.completed(targets, place, self.programs), probes)
-        return codec.dump(layout.describe(snapshot, self.requested))
+        return host.probed(host.completed(targets, place, self.programs), probes)
+
+    def _of_enclosed(self, place: vantage.Vantage) -> Snapshot:
+        from ..observe import host
+
+        because = place.files_only or c_library.mismatch()
+        if not because:
+            snapshot = self._probed(place)
+            because = c_library.mismatch(snapshot)
+        return host.unprobed(place, because) if because else snapshot
 
     def facts(self) -> Facts:
         return _loaded(self._look())

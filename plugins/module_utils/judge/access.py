@@ -111,7 +111,7 @@ def _grant(observer: Observer, node: Node) -> str:
     if not group_would_help(node):
         return f"{fixes.sudo('chgrp', 'render', node.path)} && {fixes.sudo('chmod', '660', node.path)}  # as udev does"
     if observer.owner.kind in (CONTAINER, POD) and not observer.unit:
-        return sandboxes.give_group(observer.owner, node.gid)
+        return sandboxes.give_group(observer.owner, node)
     restart = fixes.sudo("systemctl", "restart", observer.unit) if observer.unit else None
     settings = f"User={observer.user} SupplementaryGroups={node.group}"
     if observer.sets_own_groups and observer.unit:

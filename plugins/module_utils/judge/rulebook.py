@@ -44,6 +44,11 @@ _ABOUT_FILES = {
 }
 """A container or a sandbox may have its own, which no command on the host can change."""
 _ABOUT_WORKLOADS = {"Unstable workload": stability, "Running workload": workloads}
+_TOLD_BY_FILES = (
+    *(access.device_permission, access.sandboxed, loaders.loader_missing),
+    *(icds.icd_insecure, icds.icd_unreadable, icds.icd_malformed, icds.icd_missing, icds.icd_dangling),
+    *(offers.runtime_missing, offers.no_platform, offers.unplanned_runtime),
+)
 GROUPS = {**_ABOUT_THE_HOST, **_ABOUT_FILES, **_ABOUT_WORKLOADS}
 RULES = {group: [each for each in vars(module).values() if isinstance(each, Rule)] for group, module in GROUPS.items()}
 
@@ -57,7 +62,7 @@ def judge(host: Snapshot, plan: Plan) -> list[Finding]:
     """The findings, worst first."""
     findings: list[Finding] = []
     for group in (*_ABOUT_THE_HOST, *_ABOUT_FILES):
-        for rule in RULES[group]:
+        for rule in (each for each in RULES[group] if each in _TOLD_BY_FILES or not host.files_only):
             found = rule.apply(Case(host, plan, tuple(findings)))
             inside = host.observer.own_files and group in _ABOUT_FILES
             findings += [sandboxes.from_outside(each, host.observer) for each in found] if inside else found

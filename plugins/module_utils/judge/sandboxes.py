@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+import json
+import os
+import re
 import shlex
 from dataclasses import replace
-from typing import Sequence
+from typing import Mapping, Sequence
 
 from ..model.finding import Finding
-from ..model.snapshot import Observer, Snapshot
-from ..model.workload import CONTAINER, POD, UNIT, Owner
+from ..model.snapshot import Node, Observer, Snapshot
+from ..model.workload import CONTAINER, POD, UNIT, Compose, Owner
 from . import fixes
 
+CREATE_AGAIN = "Create it again"
+"""In the message of a workload that a restart would not mend."""
 _CLIENTS = {"docker": "docker", "podman": "podman", "containerd": "nerdctl"}
 _APPLICATIONS = ("flatpak", "snap")
+_WHOLE_SYSTEMS = ("lxc", "proxmox", "nspawn")
+_ALL_OF_NVIDIA = {"reservations": {"devices": [{"driver": "nvidia", "count": "all", "capabilities": ["gpu"]}]}}
 _IN_ITS_TERMS = ("folder_unwritable", "gpu_compute_mode", "fabric_manager_missing")
 """Their fixes are already the engine's, or are meant for the host."""
 _RESOURCES = {"nvidia": "nvidia.com/gpu", "amd": "amd.com/gpu", "intel": "gpu.intel.com/{driver}"}
@@ -22,23 +29,74 @@ def is_confined(observer: Observer) -> bool:
     return observer.owner.kind in (CONTAINER, POD) or observer.owner.engine in _APPLICATIONS
 
 
+def is_whole_system(owner: Owner) -> bool:
+    """It has no image, and is changed from inside."""
+    return owner.engine in _WHOLE_SYSTEMS
+
+
 def _title(owner: Owner) -> str:
     return f"the {owner.kind} {owner.name}".strip()
 
 
-def _create_again(owner: Owner, options: str) -> str:
-    client = _CLIENTS.get(owner.engine or "")
-    return f"Create {_title(owner)} again with {f'`{client} run {options}`' if client else options}."
+def _bring_up(compose: Compose, *options: str) -> str:
+    """With the files that it was made from, and none of the project's other services."""
+    named = {"-f": compose.files, "--env-file": compose.env_files}
+    given = [(flag, os.path.join(compose.folder, each)) for flag in named for each in named[flag].split(",") if each]
+    project = ["--project-name", compose.project, *(word for pair in given for word in pair)]
+    project += [] if os.path.dirname(given[0][1]) == compose.folder else ["--project-directory", compose.folder]
+    return shlex.join([*compose.client.split(), *project, "up", "-d", "--no-deps", *options, compose.service])
+
+
+def _as_its_owner(owner: Owner, command: str) -> str:
+    return f"sudo {command}" if owner.uid is None else command
+
+
+def _create_again(owner: Owner, options: str, settings: Mapping[str, object]) -> str:
+    """`options` are for `docker run`, and `settings` are the same for Compose."""
+    client, compose = _CLIENTS.get(owner.engine or ""), owner.compose
+    if not compose:
+        return f"Create {_title(owner)} again with {f'`{client} run {options}`' if client else options}."
+    lines = " and ".join(f"`{key}: {json.dumps(value)}`" for key, value in settings.items())
+    return (
+        f"In {os.path.join(compose.folder, compose.files.split(',')[-1])}, add {lines} to the service "
+        f"{compose.service}. Then create it again: `{_as_its_owner(owner, _bring_up(compose))}`."
+    )
+
+
+def _change_image(owner: Owner, command: str) -> str:
+    """A restart would keep the old image."""
+    again = "roll the new image out" if owner.kind == POD else "create the container again from the new image"
+    if owner.compose:
+        again += f": `{_as_its_owner(owner, _bring_up(owner.compose, '--build', '--force-recreate'))}`"
+    return f"In the image of {_title(owner)}, add `RUN {command}` as root. Then {again}."
+
+
+def _pass_through(owner: Owner, paths: Sequence[str], more: str = "") -> str:
+    settings = " ".join(f"--dev{number} {shlex.quote(path + more)}" for number, path in enumerate(paths))
+    return (
+        f"On the host, run `sudo pct set {owner.name} {settings}`, with numbers that its other devices do not have. "
+        f"Then run `sudo pct reboot {owner.name}`."
+    )
 
 
 def give_nvidia(owner: Owner, capability: str) -> str:
     """The engine brings NVIDIA's libraries, which must match the host's driver and so belong in no image."""
-    variable = f"NVIDIA_DRIVER_CAPABILITIES={','.join(dict.fromkeys(['compute', 'utility', capability]))}"
+    name, value = "NVIDIA_DRIVER_CAPABILITIES", ",".join(dict.fromkeys(["compute", "utility", capability]))
     if owner.kind == POD:
-        return f"Give {_title(owner)} `nvidia.com/gpu: 1` under resources.limits, and the variable {variable}."
-    return _create_again(
-        owner, "--device nvidia.com/gpu=all" if owner.engine == "podman" else f"--gpus all -e {variable}"
-    )
+        return f"Give {_title(owner)} `nvidia.com/gpu: 1` under resources.limits, and the variable {name}={value}."
+    if is_whole_system(owner):
+        return f"Inside {_title(owner)}, install NVIDIA's libraries in the host's version, without the kernel module."
+    if owner.engine == "podman":
+        return _create_again(owner, "--device nvidia.com/gpu=all", {"devices": ["nvidia.com/gpu=all"]})
+    settings = {"deploy": {"resources": _ALL_OF_NVIDIA}, "environment": {name: value}}
+    return _create_again(owner, f"--gpus all -e {name}={value}", settings)
+
+
+def give_all_of_nvidia(owner: Owner) -> str:
+    """For a container that was given some of the GPUs."""
+    if owner.kind == POD or is_whole_system(owner):
+        return f"Give {_title(owner)} all of the host's NVIDIA GPUs, or give the host a driver of another branch."
+    return f"{give_nvidia(owner, 'video')} Choose its GPU with CUDA_VISIBLE_DEVICES."
 
 
 def give_devices(host: Snapshot, vendor: str, paths: Sequence[str]) -> str:
@@ -55,7 +113,9 @@ def give_devices(host: Snapshot, vendor: str, paths: Sequence[str]) -> str:
             path.rpartition("/")[0] if path.startswith("/dev/dri/") and "*" in path else path for path in paths
         )
     )
-    if owner.engine in ("lxc", "nspawn"):
+    if owner.engine == "proxmox":
+        return _pass_through(owner, paths)
+    if is_whole_system(owner):
         return f"Bind {', '.join(nodes)} into {_title(owner)}, and allow that in its device policy."
     owner = owner if owner.kind in (CONTAINER, POD) else Owner(CONTAINER)
     if vendor == "nvidia":
@@ -64,22 +124,30 @@ def give_devices(host: Snapshot, vendor: str, paths: Sequence[str]) -> str:
     if owner.kind == POD and gpu:
         resource = _RESOURCES[gpu.vendor].format(driver=gpu.kernel_driver or "i915")
         return f"Give {_title(owner)} `{resource}: 1` under resources.limits."
-    return _create_again(owner, shlex.join(f"--device={node}" for node in nodes))
+    return _create_again(
+        owner, shlex.join(f"--device={node}" for node in nodes), {"devices": [f"{node}:{node}" for node in nodes]}
+    )
 
 
-def give_group(owner: Owner, gid: int) -> str:
+def give_group(owner: Owner, node: Node) -> str:
     """By number: the group's name in the image, if it has one, means nothing to the host."""
+    gid = node.gid
+    if owner.engine == "proxmox":
+        return _pass_through(owner, [node.path], ",mode=0666")
+    if is_whole_system(owner):
+        return f"Inside {_title(owner)}, add the account to the group with the number {gid}, and restart its service."
     if owner.kind == POD:
         return f"Give {_title(owner)} `supplementalGroups: [{gid}]` in its securityContext."
-    rootless = owner.engine == "podman" and owner.uid is not None
-    return _create_again(owner, f"--group-add {'keep-groups' if rootless else gid}")
+    group = "keep-groups" if owner.engine == "podman" and owner.uid is not None else str(gid)
+    return _create_again(owner, f"--group-add {group}", {"group_add": [group]})
 
 
 def give_folder(owner: Owner) -> str:
     if owner.kind == POD:
         return f"Give {_title(owner)} an emptyDir volume at /tmp, and the variable XDG_CACHE_HOME=/tmp."
-    if owner.kind == CONTAINER:
-        return _create_again(owner, "--tmpfs /tmp:exec -e XDG_CACHE_HOME=/tmp")
+    if owner.kind == CONTAINER and not is_whole_system(owner):
+        settings = {"tmpfs": ["/tmp:exec,mode=1777"], "environment": {"XDG_CACHE_HOME": "/tmp"}}
+        return _create_again(owner, "--tmpfs /tmp:exec,mode=1777 -e XDG_CACHE_HOME=/tmp", settings)
     return "Set TMPDIR and XDG_CACHE_HOME to folders that its sandbox lets it write."
 
 
@@ -94,7 +162,15 @@ def restart(owner: Owner) -> str | None:
     if owner.kind == CONTAINER and owner.engine in _CLIENTS:
         account = [] if owner.uid is None else ["-u", f"#{owner.uid}", f"XDG_RUNTIME_DIR=/run/user/{owner.uid}"]
         return fixes.sudo(*account, _CLIENTS[owner.engine], "restart", owner.name)
-    return None
+    return fixes.sudo("pct", "reboot", owner.name) if owner.engine == "proxmox" else None
+
+
+def _unattended(command: str) -> str:
+    """A build has no lists of packages, and nobody to ask."""
+    command = re.sub(
+        r"\b(apt|apt-get|dnf) (install|reinstall|purge|remove)\b", r"\g<0> -y", command.partition("  #")[0]
+    )
+    return f"apt-get update && {command}" if re.match(r"apt(-get)? (re)?install", command) else command
 
 
 def from_outside(finding: Finding, observer: Observer) -> Finding:
@@ -110,8 +186,13 @@ def from_outside(finding: Finding, observer: Observer) -> Finding:
     elif finding.code in ("runtime_missing", "video_driver_missing") and finding.subject == "nvidia":
         fix = give_nvidia(owner, "video" if finding.code.startswith("video_") else "compute")
     elif fixes.is_command(finding.fix) and not finding.fix.startswith("unset "):
-        place = "Inside" if owner.engine in ("lxc", "nspawn") else "In the image of"
-        fix = f"{place} {_title(owner)}, run as root: {finding.fix.replace('sudo ', '')}"
+        command = finding.fix.replace("sudo ", "")
+        inside = f"Inside {_title(owner)}, run as root: {command}"
+        fix = inside if is_whole_system(owner) else _change_image(owner, _unattended(command))
+    elif finding.fix.startswith("unset ") and owner.engine in _CLIENTS:
+        names = " and ".join(finding.fix.partition("#")[0].split()[1:])
+        fix = f"Take {names} out of the variables of {_title(owner)}, or out of its image. Then create it again"
+        fix += f": `{_as_its_owner(owner, _bring_up(owner.compose, '--build'))}`." if owner.compose else "."
     else:
         fix = f"For {_title(owner)}: {finding.fix}"
     return replace(finding, fix=fix, provision=None)

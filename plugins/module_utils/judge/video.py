@@ -10,6 +10,7 @@ from ..model.finding import ERROR, INFO, WARNING, Finding
 from ..model.snapshot import Gpu
 from ..model.video import Video
 from ..model.workload import CONTAINER, DECODE, ENCODE, POD
+from ..vendors import nvidia
 from . import fixes, sandboxes
 from .rule import Case, following, rule
 
@@ -139,8 +140,8 @@ def video_engine_missing(case: Case) -> Iterator[Finding]:
     """A stage is expected that the GPU's driver does not offer.
 
     Intel's free build lacks some encoders, and Fedora's Mesa lacks H.264 and HEVC. NVIDIA's A100 and H100 have no
-    encoder at all. It is a warning where only some encoders are missing, and is not reported where another GPU
-    has the engine.
+    encoder at all, and drivers 570 to 580 withhold it from a container that has only some of the host's GPUs. It is a
+    warning where only some encoders are missing, and is not reported where another GPU has the engine.
 
     Seen as: `No usable encoding entrypoint found`; `OpenEncodeSessionEx failed: unsupported device (2)`.
     Evidence: What the GPU decodes and encodes.
@@ -157,6 +158,12 @@ def video_engine_missing(case: Case) -> Iterator[Finding]:
             if gpu.vendor == "intel" and lacking and fixes.packages(host).has_reduced_intel_video(host):
                 message += f" {' or '.join(lacking)} with the free build of Intel's driver."
                 yield Finding(gpu.pci_address, message, evidence, _install(case, gpu), weight)
+            elif stage == ENCODE and not video.encode and gpu.vendor == "nvidia" and nvidia.hides_encoder(host, gpu):
+                driver = host.machine.nvidia_module
+                message += f" here: with driver {driver}, NVENC fails where only some of the host's GPUs are given."
+                yield Finding(
+                    gpu.pci_address, message, evidence, sandboxes.give_all_of_nvidia(host.observer.owner), weight
+                )
             elif weight == ERROR and not any(each.formats(stage) for each in host.video):
                 fix = f"{stage.title()} on the CPU or on another GPU, and take {stage} out of what is expected."
                 reduced = host.system.family == "redhat" and gpu.vendor != "nvidia"

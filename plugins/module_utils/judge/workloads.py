@@ -13,10 +13,12 @@ from ..model.workload import (
     BY_NAME,
     BY_OBSERVER,
     COMPUTE,
+    CONTAINER,
     MIXED,
     NO_GPU,
     NOT_RUNNING,
     ON_CPU,
+    POD,
     Workload,
 )
 from . import fixes, sandboxes
@@ -54,19 +56,25 @@ class Running:
         return next(iter([*causes, *(each for each in fatal if not each.cause)]), None)
 
     def restart(self, message: str, advice: str = "", severity: str = "") -> Finding:
-        """A finding that a restart cures. Provision restarts only the system's units, and only when asked."""
+        """A finding that a restart cures. Provision restarts only units and containers, and only when asked."""
         workload = self.workload
         command = sandboxes.restart(workload.owner) or f"Restart {workload.label}."
         remark = f"  # {advice}" if fixes.is_command(command) else f" {advice[:1].upper()}{advice[1:]}."
         finding = self.finding(message, command + (remark if advice else ""), severity)
-        return replace(finding, provision={"opencl_restart": workload.service} if workload.service else None)
+        return replace(finding, provision={"opencl_restart": workload.restart_name} if workload.restart_name else None)
 
     def after(self, cause: Finding, finding: Finding) -> Finding:
-        """It needs the fix of its cause, and then a restart."""
-        service, given = self.workload.service, cause.provision
+        """It needs the fix of its cause, and then a restart. A container may need more."""
+        service, given = self.workload.restart_name, cause.provision
+        anew = (
+            self.workload.owner.kind in (CONTAINER, POD)
+            and given is None
+            and not sandboxes.is_whole_system(self.workload.owner)
+        )
+        step = sandboxes.CREATE_AGAIN if anew else "Restart it"
         return replace(
             following(cause, finding),
-            message=f"{finding.message} Restart it once the cause, {cause.code}, is put right.",
+            message=f"{finding.message} {step} once the cause, {cause.code}, is put right.",
             provision={**given, "opencl_restart": service} if service and given is not None else None,
         )
 

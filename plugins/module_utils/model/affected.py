@@ -19,7 +19,7 @@ class Affected:
     state: str
     pids: Sequence[int] = ()
     unit: str | None = None
-    """The system's unit whose restart restarts it."""
+    """What opencl_restart takes for it."""
 
 
 @dataclass(frozen=True)

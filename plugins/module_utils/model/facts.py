@@ -10,7 +10,7 @@ from typing import Mapping, Sequence
 
 from .counting import each_card_once
 from .finding import Finding
-from .snapshot import Demand, Device, Gpu, Unchecked
+from .snapshot import IMITATION, Demand, Device, Gpu, Unchecked
 from .video import Video
 from .workload import Workload
 
@@ -148,6 +148,12 @@ class Facts:
     @property
     def devices(self) -> list[DeviceFacts]:
         return [device for platform in self.platforms for device in platform.devices]
+
+    @property
+    def unchecked_in_short(self) -> list[Unchecked]:
+        """Beside an error, how a look differed from its workload is left to the report."""
+        has_error = any(each.fails for each in self.findings)
+        return [each for each in self.unchecked if not (has_error and each.subject.startswith(IMITATION))]
 
     @property
     def working_gpus(self) -> list[DeviceFacts]:

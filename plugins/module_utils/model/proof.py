@@ -49,6 +49,10 @@ class Run:
     cpu: Cpu | None = None
 
 
+NOT_PROVABLE = "not_provable_here"
+"""The code of the remark that even root can hide nothing, as in an ordinary container."""
+
+
 @dataclass(frozen=True)
 class Remark:
     """Something that deserves a warning, though it does not change the verdict."""

@@ -458,6 +458,15 @@ class Unchecked:
     reason: str
 
 
+IMITATION = SECCOMP, DEVICE_POLICY, BORROWED, UNTRIED = (
+    "seccomp",
+    "device policy",
+    "C library and LD_LIBRARY_PATH",
+    "runtimes",
+)
+"""The subjects that say how a look from a workload's place differed from the workload itself."""
+
+
 @dataclass(frozen=True)
 class Snapshot:
     system: System
@@ -478,6 +487,8 @@ class Snapshot:
     video: Sequence[Video] = ()
     video_expected: Sequence[str] = ()
     """Any of decode and encode."""
+    files_only: bool = False
+    """Nothing was loaded, so no listing says anything."""
 
     @property
     def gpus(self) -> Sequence[Gpu]:

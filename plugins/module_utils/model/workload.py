@@ -40,16 +40,35 @@ class Declaration:
 
 
 @dataclass(frozen=True)
+class Compose:
+    """How Compose made a container, by the labels that it gave it."""
+
+    client: str
+    project: str
+    service: str
+    folder: str
+    files: str
+    """With commas between them."""
+    env_files: str = ""
+
+
+@dataclass(frozen=True)
 class Owner:
     """Whose a process is, by its control group."""
 
     kind: str = PROCESS
     name: str = ""
     engine: str | None = None
-    """docker, podman, containerd, kubernetes, lxc, nspawn, flatpak or snap; None outside them, or if not known."""
+    """docker, podman, containerd, kubernetes, lxc, proxmox, nspawn, flatpak or snap; None if none is known."""
     container_id: str | None = None
     uid: int | None = None
     """The account whose own systemd, or whose rootless engine, runs it."""
+    compose: Compose | None = None
+
+    @property
+    def is_enclosed(self) -> bool:
+        """In a container, a pod or an application's sandbox."""
+        return bool(self.engine) or self.kind == CONTAINER
 
 
 @dataclass(frozen=True)
@@ -125,6 +144,12 @@ class Workload:
     def service(self) -> str | None:
         """The system's unit whose restart restarts it."""
         return self.owner.name if self.owner.kind == UNIT and self.owner.uid is None else None
+
+    @property
+    def restart_name(self) -> str | None:
+        """What opencl_restart takes for it: a unit of the system, or a container that an engine's client restarts."""
+        by_client = self.owner.kind == CONTAINER and self.owner.engine in ("docker", "podman", "containerd")
+        return f"{CONTAINER}={self.owner.name}" if by_client else self.service
 
     @property
     def is_on_gpu(self) -> bool:

@@ -7,10 +7,11 @@ from dataclasses import replace
 from typing import Iterator, Mapping, Sequence
 
 from ..model import versions
-from ..model.snapshot import LOADER_NAMES, Program, Snapshot, Unchecked
+from ..model.snapshot import BORROWED, LOADER_NAMES, UNTRIED, Program, Snapshot, Unchecked
 from ..packages import databases
 from ..probe.launch import interpreter
 from . import development, drivers, experiments, overrides, pci, probing, programs, set_elsewhere
+from .linker import CACHE
 from .probing import PROBE_TIMEOUT as PROBE_TIMEOUT
 from .vantage import Vantage
 
@@ -25,8 +26,8 @@ def completed(targets: Snapshot, vantage: Vantage, program_names: Sequence[str] 
     environment, linker, database = vantage.environment, vantage.linker, databases.of(targets.system)
     examined = list(programs.observe(program_names, environment, linker))
     unchecked = [*vantage.unchecked, *(each for each in examined if isinstance(each, Unchecked))]
-    if not linker.cache:
-        unchecked.append(Unchecked("linker cache", "`ldconfig -p` listed nothing, so libraries may have been missed."))
+    if not linker.cache and os.path.exists(CACHE):
+        unchecked.append(Unchecked("linker cache", f"{CACHE} lists nothing, so libraries may have been missed."))
     if vantage.machine.bus_error:
         unchecked.append(Unchecked("PCI bus", vantage.machine.bus_error))
     libraries = [*LOADER_NAMES, *(icd.entry for icd in targets.icds if icd.entry)]
@@ -43,6 +44,13 @@ def completed(targets: Snapshot, vantage: Vantage, program_names: Sequence[str] 
         unchecked=unchecked,
     )
     return _with_owners(snapshot)
+
+
+def unprobed(vantage: Vantage, because: str) -> Snapshot:
+    """A survey that says of itself that no more is known."""
+    seen = survey(vantage)
+    reason = f"Only the files were read, and no runtime or video driver was tried, because {because}."
+    return replace(seen, files_only=True, unchecked=[*seen.unchecked, Unchecked(UNTRIED, reason)])
 
 
 def observe(environment: Mapping[str, str], timeout: float = PROBE_TIMEOUT, compute: bool = True) -> Snapshot:
@@ -76,7 +84,7 @@ def _unchecked(snapshot: Snapshot) -> Iterator[Unchecked]:
             yield Unchecked(f"video on {each.pci_address}", f"It could not be asked: {each.error}.")
     if not interpreter():
         yield Unchecked(
-            "C library and LD_LIBRARY_PATH",
+            BORROWED,
             f"No Python 3.8 can be started by {snapshot.observer}, so runtimes were loaded with those of the module.",
         )
 

@@ -4,21 +4,32 @@ from __future__ import annotations
 
 import os
 import re
+import struct
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Iterable, Mapping, Sequence
 
-from ..system import commands, elf, proc
+from ..system import elf, files, proc
 
-_CACHE_LINE = re.compile(r"^\t(\S+) \([^)]*\) => (/.*)$", re.MULTILINE)
+CACHE = "/etc/ld.so.cache"
+_MAGIC, _HEADER, _ENTRY = b"glibc-ld.so.cache1.1", struct.Struct("=20sI24x"), struct.Struct("=4xII12x")
+_LARGEST_CACHE = 16 << 20
 _OWN = elf.read(proc.path("self", "exe"))
 NATIVE = _OWN.target if _OWN else ""
 
 
-def parse_cache(printed: str) -> dict[str, list[str]]:
-    """The paths of each name in `ldconfig -p`, best first."""
+def parse_cache(content: bytes) -> dict[str, list[str]]:
+    """The paths of each name, best first. It is read here because an image may have no ldconfig to list it.
+
+    Before glibc 2.32 an older table comes first, and offsets count from the end of that.
+    """
+    table = content[content.find(_MAGIC) :] if _MAGIC in content else b""
     cache: dict[str, list[str]] = {}
-    for name, path in _CACHE_LINE.findall(printed):
-        cache.setdefault(name, []).append(path)
+    with suppress(struct.error, ValueError):
+        for number in range(_HEADER.unpack_from(table)[1]):
+            offsets = _ENTRY.unpack_from(table, _HEADER.size + number * _ENTRY.size)
+            name, path = (os.fsdecode(table[each : table.index(b"\0", each)]) for each in offsets)
+            cache.setdefault(name, []).append(path)
     return cache
 
 
@@ -39,7 +50,7 @@ class Linker:
         multiarch = f"{os.uname().machine}-linux-gnu"
         return cls(
             library_path=[folder for folder in re.split("[:;]", environment.get("LD_LIBRARY_PATH", "")) if folder],
-            cache=parse_cache(commands.ask("ldconfig", "-p") or ""),
+            cache=parse_cache(files.read_bytes(CACHE, _LARGEST_CACHE)),
             system_folders=[f"/lib/{multiarch}", f"/usr/lib/{multiarch}", "/lib64", "/usr/lib64", "/lib", "/usr/lib"],
         )
 

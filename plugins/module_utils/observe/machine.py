@@ -106,7 +106,7 @@ def _as_seen(node: Node) -> Node:
         status = os.stat(node.path)
     except OSError as error:
         return replace(node, access="denied" if isinstance(error, PermissionError) else "absent")
-    access = node.access if os.access(node.path, os.R_OK | os.W_OK) else "denied"
+    access = node.access if node.access == "blocked" or os.access(node.path, os.R_OK | os.W_OK) else "denied"
     if stat.S_ISCHR(status.st_mode) and not status.st_rdev:
         access = "absent"  # What systemd's InaccessiblePaths= leaves in its place.
     mode, gid = stat.S_IMODE(status.st_mode), status.st_gid

@@ -30,17 +30,19 @@ def around(pid: proc.Pid, environment: Mapping[str, str]) -> Owner:
     return next((owner for mark, owner in _MARKS if os.path.exists(root + mark)), Owner())
 
 
-def of(pid: int, environment: Mapping[str, str]) -> Owner:
-    """By its control group, or else by marks that the reader does not share."""
+def of(pid: int, environment: Mapping[str, str], known: Owner | None = None) -> Owner:
+    """By its control group, or else by marks that the reader does not share. No engine is asked for a `known` one."""
     owner = owners.of_process(pid)
-    if owner.engine or owner.kind == CONTAINER:
+    if owner.is_enclosed:
+        if known and known.container_id == owner.container_id:
+            return known
         return owners.named([owner])[owner]
     marked = around(pid, environment)
     return replace(marked, uid=owner.uid) if marked != around("self", os.environ) else owner
 
 
 def has_own_files(pid: int, owner: Owner) -> bool:
-    if not owner.engine and owner.kind != CONTAINER:
+    if not owner.is_enclosed:
         return False
     try:
         return not os.path.samefile(VENDORS_FOLDER, proc.path(pid, f"root{VENDORS_FOLDER}"))

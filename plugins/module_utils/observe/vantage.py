@@ -6,16 +6,17 @@ import os
 import pwd
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Callable, Iterator, Mapping, Sequence
 
 from ..child import jobs
 from ..child.channel import Channel
 from ..child.identity import Account
 from ..errors import Refusal
-from ..model.snapshot import Machine, Observer, Unchecked
+from ..model.snapshot import DEVICE_POLICY, SECCOMP, Machine, Observer, Unchecked
 from ..model.workload import PROCESS, UNIT, Owner
 from ..subject import confinement, placeholder, startup
+from ..subject.profiles import Profiles
 from ..subject.service import Service
 from ..subject.subject import Subject
 from ..system import files, login
@@ -39,6 +40,15 @@ class Vantage:
     owner: Owner | None = None
     own_files: bool = False
     sets_own_groups: bool = False
+    enclosed: Process | None = None
+    """The process, if it is in a container or a sandbox."""
+    files_only: str | None = None
+    """Why nothing can be loaded or started from here, as a clause that follows "because"."""
+
+    def reading_only(self, because: str) -> Vantage:
+        """For an enclosed process whose confinement cannot be had."""
+        assume = partial(self.enclosed.assume, files_only=True) if self.enclosed else None
+        return replace(self, assume=assume, files_only=because)
 
     @cached_property
     def linker(self) -> Linker:
@@ -58,7 +68,10 @@ class Vantage:
             assume()
             channel.send(result=result(jobs.run(jobs.Job(inside, timeout, grace=2))))
 
-        return result(jobs.run(jobs.Job(move, timeout + 5, grace=4)))
+        outcome = jobs.run(jobs.Job(move, timeout + 5, grace=4))
+        if self.enclosed and not self.enclosed.is_running():  # Whatever was seen, its probes were killed with it.
+            raise Refusal(f"Process {self.pid} ended while it was being looked at.")
+        return result(outcome)
 
     def observer(self) -> Observer:
         """This process, once it has moved."""
@@ -106,23 +119,23 @@ def _of_account(account: Account) -> Vantage:
     return Vantage(account.environment(login.environment()), assume=assume)
 
 
-def _of_process(process: Process) -> Vantage:
+def _of_process(process: Process, known: Owner | None = None) -> Vantage:
     pid, hardware = process.pid, machine.observe()
     try:
         forbidden, filtered = (
             process.forbidden([node.path for node in hardware.nodes]),
             confinement.filters_system_calls(pid),
         )
-        owner = sandboxes.of(pid, process.environment)
+        owner = sandboxes.of(pid, process.environment, known)
     except (FileNotFoundError, ProcessLookupError):
         raise Refusal(f"Process {pid} has ended.") from None
     nodes = [replace(node, access="blocked") if node.path in (forbidden or ()) else node for node in hardware.nodes]
     unchecked = []
     if forbidden is None:
-        unchecked.append(Unchecked("device policy", f"The control group of process {pid} could not be joined."))
-    if filtered:
-        unchecked.append(Unchecked("seccomp", f"Process {pid} has a system call filter, and the probes ran without."))
-    return Vantage(
+        unchecked.append(Unchecked(DEVICE_POLICY, f"The control group of process {pid} could not be joined."))
+    if filtered and not owner.is_enclosed:
+        unchecked.append(Unchecked(SECCOMP, f"Process {pid} has a system call filter, and the probes ran without."))
+    place = Vantage(
         process.environment,
         replace(hardware, nodes=nodes),
         process.assume,
@@ -132,6 +145,17 @@ def _of_process(process: Process) -> Vantage:
         own_files=sandboxes.has_own_files(pid, owner),
         sets_own_groups=not process.is_older_than("/etc/group"),
     )
+    return _held_in(replace(place, enclosed=process), process, owner) if owner.is_enclosed else place
+
+
+def _held_in(place: Vantage, process: Process, owner: Owner) -> Vantage:
+    """Nothing from a container runs with less confinement than it has there."""
+    try:
+        return replace(place, assume=partial(process.assume, Profiles.of(process.pid, owner.container_id)))
+    except Refusal as reason:
+        return place.reading_only(f"they would run with less confinement than they have there: {reason}")
+    except (FileNotFoundError, ProcessLookupError):
+        raise Refusal(f"Process {process.pid} has ended.") from None
 
 
 def _of_service(service: Service, process: Process) -> Vantage:
@@ -168,7 +192,7 @@ def of_successor(subject: Subject) -> Vantage:
         with suppress(OSError):
             environment = {**login.rusticl_variables(), **process.environment}
             process = replace(process, environment=environment, account=process.next_account())
-    return _of_process(process)
+    return _of_process(process, subject.owner)
 
 
 @contextmanager
@@ -183,7 +207,7 @@ def of(subject: Subject, seconds: float, pid: int | None = None) -> Iterator[Van
         with at_next_start(service, seconds) as vantage:
             yield vantage
     elif subject.pids:
-        yield _of_process(Process.numbered(pid or subject.pids[0]))
+        yield _of_process(Process.numbered(pid or subject.pids[0]), subject.owner)
     else:
         if not os.access(".", os.X_OK):  # After sudo, often. Compilers built on clang fail in such a folder.
             os.chdir("/")

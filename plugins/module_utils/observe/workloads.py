@@ -86,6 +86,16 @@ def result(outcome: jobs.Outcome, declared: Sequence[Declaration] = ()) -> Disco
     )
 
 
+def only_named(found: Discovery) -> Discovery:
+    """Without the workloads that were only discovered or guarded, and what could not be told of them."""
+    others = [each for each in found.workloads if each.declared_by not in (BY_NAME, BY_OBSERVER)]
+    return replace(
+        found,
+        workloads=[each for each in found.workloads if each not in others],
+        unchecked=[each for each in found.unchecked if all(each.subject != other.label for other in others)],
+    )
+
+
 def users_of(paths: Iterable[str]) -> Discovery:
     """The owners of the processes that map any of these files, or that mapped them when they were deleted."""
     wanted = {spelling for path in paths for spelling in (path, os.path.realpath(path))}
@@ -110,8 +120,12 @@ def _is_ours(pid: int, path: str, gone: bool) -> bool:
 
 
 def unit_now(name: str) -> Workload:
-    """One unit, at a glance. One that is busy without a GPU gets the longer look, which outlasts a short burst."""
-    declared = [Declaration(UNIT, systemd.service_name(name))]
+    return now(Declaration(UNIT, systemd.service_name(name)))
+
+
+def now(named: Declaration) -> Workload:
+    """At a glance. One that is busy without a GPU gets the longer look, which outlasts a short burst."""
+    declared = [named]
 
     def look(ours: Collection[int]) -> Discovery:
         first = _look(declared, lambda: (set(), set()), ours, GLANCE, TIMEOUT)

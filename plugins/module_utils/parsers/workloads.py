@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any, Iterable, Iterator, Mapping
 
 from ..errors import Refusal
-from ..model.workload import COMPUTE, KINDS, PROCESS, STAGES, UNIT, Declaration
+from ..model.workload import COMPUTE, CONTAINER, KINDS, PROCESS, STAGES, UNIT, Declaration
 from ..system import systemd
 from ..text import words
 
@@ -28,6 +28,7 @@ _NAMES = {
 }
 _KIND_AND_COLON = re.compile(rf"(?<!\S)({'|'.join(KINDS)}) ?: ?", re.IGNORECASE)
 """A mapping that was put in quotes."""
+_PROXMOX_IDS = range(100, 1_000_000_000)
 _OTHER_UNITS = (".timer", ".socket", ".target", ".path", ".slice", ".scope", ".mount")
 
 
@@ -47,6 +48,17 @@ def parse(value: object, variable: str = "opencl_workloads") -> list[Declaration
             max_cpu_cores=max(each.max_cpu_cores, earlier.max_cpu_cores),
         )
     return list(wanted.values())
+
+
+def services(value: object, variable: str) -> list[Declaration]:
+    """Units by their names, and containers as `container=NAME` or `container: NAME`, in the order given."""
+    found = []
+    for entry in _entries(value, variable):
+        given = {str(key).strip().lower(): item for key, item in entry.items()}
+        if set(given) not in ({UNIT}, {CONTAINER}):
+            raise Refusal(f"An entry of {variable} is a unit's name, or `container: NAME`, and nothing else.")
+        found += [Declaration(kind, name(kind, item, f"An entry of {variable}")) for kind, item in given.items()]
+    return found
 
 
 def stages(value: object, place: str) -> list[str]:
@@ -109,6 +121,7 @@ def _cores(value: object, place: str) -> float:
 
 def name(kind: str, value: object, place: str) -> str:
     """The name of a workload of this kind, as discovery spells it."""
+    value = str(value) if kind == "container" and isinstance(value, int) and value in _PROXMOX_IDS else value
     if not isinstance(value, str):
         raise Refusal(f"{place} must give one {kind}, as text. Quote a name or an id that looks like a number.")
     text = value.strip()

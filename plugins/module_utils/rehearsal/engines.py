@@ -30,7 +30,7 @@ _NOTE = f"{TOOLS}/handed-to"
 def refusal(receiver: str) -> Refusal:
     return Refusal(
         f"The command hands its work to {receiver}, which would do it elsewhere, unseen and for real. "
-        "Nothing was handed over. Prove the program that does the work, or its unit."
+        "Nothing was handed over. Prove the program that does the work, or name its `unit` or its `container`."
     )
 
 

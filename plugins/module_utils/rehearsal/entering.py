@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from typing import BinaryIO, Collection, Sequence
 
 from ..model.proof import FILES, NETWORK
-from ..subject import confinement
 from ..system import linux, proc
 from ..system.mounts import is_below
 from . import caches, devices, engines, sockets
+from .container_copy import ContainerCopy
 from .root import LAYERS, NEW, Root
 from .service_copy import ServiceCopy
 
@@ -36,7 +36,7 @@ class Plan:
     search_path: str = ""
     other_account: bool = False
     """A user namespace has room for a single account."""
-    copy: ServiceCopy | None = None
+    copy: ServiceCopy | ContainerCopy | None = None
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def enter(plan: Plan, hidden: Sequence[str]) -> Rehearsal:
     of_host, kernels = set(sockets.of_host().values()), open(plan.kernels, "r+b")  # noqa: SIM115
     folders = [os.path.realpath(each) for each in plan.folders if os.path.isdir(f"{each}/.")]  # This mounts on demand.
     if plan.copy:
-        _join(plan.copy.pid, "mnt", *(() if network else ("net",)))
+        plan.copy.join(network=not network)
     privileged, umask = _unshare(plan), os.umask(0o022)
     root = Root(plan.room, privileged)
     caches.restore(kernels, LAYERS)
@@ -105,12 +105,6 @@ def _working_folder() -> str:
         return os.getcwd()
     except OSError:
         return "/"
-
-
-def _join(pid: int, *kinds: str) -> None:
-    for space in [confinement.other_namespace(pid, kind) for kind in kinds]:
-        if space is not None:
-            linux.setns(space)
 
 
 def _unshare(plan: Plan) -> bool:

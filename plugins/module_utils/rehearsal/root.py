@@ -12,7 +12,7 @@ import shutil
 import signal
 import stat
 from contextlib import suppress
-from typing import Iterable, Sequence
+from typing import Iterable
 
 from ..system import linux, mounts, proc
 from ..system.mounts import Mount, is_below
@@ -61,6 +61,20 @@ def _like(original: str, copy: str) -> None:
     for name in _ACLS:
         with suppress(OSError):  # It has none.
             os.setxattr(copy, name, os.getxattr(original, name))
+
+
+def below_proc(visible: Iterable[Mount]) -> list[str]:
+    """The parts of /proc that are covered, or read-only."""
+    return [each.path for each in visible if re.match(r"/proc/(?!\d|.*binfmt_misc)", each.path)]
+
+
+def renew_proc(covered: Iterable[str]) -> None:
+    """Mount one that shows this process's PID namespace, with those parts as they were."""
+    linux.mount("proc", WORKSHOP, linux.MS_NOSUID | linux.MS_NODEV | linux.MS_NOEXEC, b"proc")
+    for path in covered:
+        with suppress(FileNotFoundError):
+            linux.bind(path, WORKSHOP + path[len(proc.FOLDER) :])
+    linux.mount(WORKSHOP, proc.FOLDER, linux.MS_MOVE)
 
 
 class Root:
@@ -138,10 +152,8 @@ class Root:
 
     def can_show_own_processes(self) -> bool:
         """A user namespace gets no new /proc where parts of the old one are covered."""
-        return all(mount.kind in ("autofs", "binfmt_misc") for mount in self._below_proc())
-
-    def _below_proc(self) -> Sequence[Mount]:
-        return [mount for mount in self._mounts if mount.path.startswith("/proc/")]
+        covers = (mount for mount in self._mounts if mount.path.startswith("/proc/"))
+        return all(mount.kind in ("autofs", "binfmt_misc") for mount in covers)
 
     def show_own_processes(self, settings_read_only: bool) -> None:
         """For the first process of a new PID namespace."""
@@ -150,7 +162,7 @@ class Root:
         linux.mount(
             "proc", f"{NEW}/proc", linux.MS_NOSUID | linux.MS_NODEV | linux.MS_NOEXEC, b"proc", options.encode()
         )
-        kept = [each.path for each in self._below_proc() if not re.match(r"/proc/\d|.*binfmt_misc", each.path)]
+        kept = below_proc(self._mounts)
         settings = ["/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus"] if settings_read_only else []
         for source, path in [*((NEW + path, path) for path in settings), *zip(kept, kept)]:
             with suppress(FileNotFoundError):

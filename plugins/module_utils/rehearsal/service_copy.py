@@ -22,7 +22,8 @@ from ..child import jobs
 from ..child.channel import Channel
 from ..child.identity import Account
 from ..errors import Refusal
-from ..subject import placeholder
+from ..subject import confinement, placeholder
+from ..subject.confinement import Confinement
 from ..subject.service import Service
 from ..subject.subject import Subject
 from ..system import commands, linux, proc, systemd
@@ -63,6 +64,20 @@ class ServiceCopy:
     leftovers: Sequence[str]
     """What the running service would remove as it stops."""
 
+    @property
+    def name(self) -> str:
+        return self.service.name
+
+    def confinement(self) -> Confinement:
+        return Confinement.of(self.pid)
+
+    def join(self, network: bool) -> None:
+        confinement.join(self.pid, "mnt", *(["net"] if network else []))
+
+    def move_in(self, held_by: Confinement) -> None:
+        held_by.join_groups()
+        held_by.take_on()
+
     def prepare(self) -> None:
         """In a new root whose writes are thrown away: make it as it is when the service starts."""
         for path in self.leftovers:
@@ -77,8 +92,8 @@ class ServiceCopy:
                     for name in (".", *names):
                         os.chown(f"{parent}/{name}", self.account.uid, self.account.gid, follow_symlinks=False)
 
-    def ask_for_policies(self) -> None:
-        """In the child that runs its program next: those that a placeholder does not pass on."""
+    def close_in(self, held_by: Confinement) -> None:
+        """In the child that runs its program next. A placeholder passes on its filters, and no other policy."""
         for key, request in (("AppArmorProfile", "exec {}"), ("SELinuxContext", "{}")):
             for name in self.service.values(key)[-1:]:
                 with suppress(OSError) if name.startswith("-") else ExitStack():
@@ -86,6 +101,7 @@ class ServiceCopy:
         if self.service.is_on("MemoryDenyWriteExecute"):
             with suppress(OSError):  # Where the kernel lacks this, systemd has used a filter.
                 linux.prctl(linux.PR_SET_MDWE, 1)
+        held_by.install_filters()
 
 
 def command_lines(service: Service) -> list[tuple[str, str]]:

@@ -33,13 +33,14 @@ def of_host() -> dict[int, str]:
 
 
 def held_by(pids: Iterable[int]) -> set[str]:
-    listed = of_host()
+    """By the addresses that those processes know them by."""
     found: set[str] = set()
     for pid in pids:
         with suppress(OSError):  # It has ended.
             inodes = re.findall(r"socket:\[(\d+)\]", " ".join(proc.open_files(pid).values()))
+            listed = parse(proc.read(pid, "net/unix")) if inodes else {}
             found.update(listed[inode] for inode in map(int, inodes) if inode in listed)
-    return found
+    return {address for address in found if address.startswith("/")}
 
 
 def arrange(addresses: Collection[str], *, files: bool, network: bool) -> None:

@@ -6,6 +6,7 @@ import os
 import resource
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Mapping, Sequence
 
 from ..system import linux, proc, seccomp
@@ -52,6 +53,13 @@ def other_namespace(pid: int, name: str) -> int | None:
     return None if os.path.samefile(theirs, proc.path("self", f"ns/{name}")) else os.open(theirs, os.O_RDONLY)
 
 
+def join(pid: int, *kinds: str) -> None:
+    for space in [other_namespace(pid, kind) for kind in kinds]:
+        if space is not None:
+            linux.setns(space)
+            os.close(space)
+
+
 @dataclass(frozen=True)
 class Confinement:
     """It holds descriptors, so that it can be taken on where the process is out of sight."""
@@ -77,11 +85,14 @@ class Confinement:
             seccomp.filters_of(pid) if filters_system_calls(pid) else (),
         )
 
+    def join_groups(self) -> None:
+        for members in self.groups:
+            os.write(members, b"0")
+            os.close(members)
+
     def take_on(self) -> None:
         """In a child, which runs a program next. That gives it the capabilities that the process had."""
         status = self.status
-        for members in self.groups:
-            os.write(members, b"0")
         os.setpriority(os.PRIO_PROCESS, 0, self.niceness)
         os.sched_setaffinity(0, self.cpus)
         os.umask(int(status["Umask"][0], 8))
@@ -108,3 +119,13 @@ class Confinement:
         """Last of all, since they may forbid any other step."""
         for code in self.filters:
             seccomp.install(code)
+
+    def install_filters_and_keep_nothing(self) -> None:
+        """For a child that runs foreign code without starting a program, which would drop what the filters took."""
+        own = _mask(proc.status("self"), "CapPrm") & _mask(self.status, "CapPrm")
+        drop = partial(linux.set_capabilities, own, own, own & _mask(self.status, "CapInh"))
+        # In runc's order, so that a profile which lets the container start lets this through too.
+        for step in (
+            (drop, self.install_filters) if self.status["NoNewPrivs"] == ["1"] else (self.install_filters, drop)
+        ):
+            step()

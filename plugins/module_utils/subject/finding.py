@@ -45,6 +45,18 @@ def unit(name: str) -> Subject:
     return Census().of_service(service.with_settings())
 
 
+def container(name: str) -> Subject:
+    """One that runs."""
+    if os.geteuid() != 0:
+        raise Refusal(f"Starting a copy of the container {name} needs root. Add --become.")
+    found = Census().find(Declaration(CONTAINER, name))
+    if len(found) > 1:
+        raise Refusal(f"container must name one container, and it matches {', '.join(each.name for each in found)}.")
+    if not found[0].pids:
+        raise Refusal(f"The container {name!r} was not found, and only a running one is copied. {found[0].absence}")
+    return found[0]
+
+
 def nearest(name: str, known: Iterable[str]) -> str:
     """Without the ending, which makes all units alike."""
     stems = {re.sub(r"\.service$", "", each).lower(): each for each in known}
@@ -52,7 +64,7 @@ def nearest(name: str, known: Iterable[str]) -> str:
     return f" Did you mean {stems[close[0]]}?" if close else ""
 
 
-def _is_pattern(name: str) -> bool:
+def is_pattern(name: str) -> bool:
     return "*" in name or "?" in name
 
 
@@ -123,7 +135,7 @@ class Census:
         pids = [
             pid
             for pid, names in self._names.items()
-            if names & spellings or (_is_pattern(declared.name) and any(fnmatchcase(n, declared.name) for n in names))
+            if names & spellings or (is_pattern(declared.name) and any(fnmatchcase(n, declared.name) for n in names))
         ]
         if pids:
             return Subject(PROCESS, declared.name, pids=pids)
@@ -139,7 +151,7 @@ class Census:
         pattern = declared.name
         if not systemd.is_running():
             return [Subject(UNIT, pattern, absence="systemd is not running on this host.")]
-        names = [each for each in self._services if fnmatchcase(each, pattern)] if _is_pattern(pattern) else [pattern]
+        names = [each for each in self._services if fnmatchcase(each, pattern)] if is_pattern(pattern) else [pattern]
         if not names and declared.source == BY_NAME:
             return [Subject(UNIT, pattern, absence="No unit matches this pattern.")]
         return [self.of_service(Service.state_of(name)) for name in names]

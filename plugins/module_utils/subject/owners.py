@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import os
-import pwd
 import re
-from contextlib import suppress
 from dataclasses import replace
-from typing import Iterable, Iterator, Mapping, Sequence
+from typing import Iterable, Mapping
 
 from ..model.workload import CONTAINER, POD, PROCESS, UNIT, Owner
-from ..system import commands
-from . import groups
+from . import groups, inspection
 
 POD_LOGS, CONTAINER_LOGS = "/var/log/pods", "/var/log/containers"
 
@@ -24,29 +20,25 @@ _CONTAINERS = (
     ("containerd", rf"/(?:nerdctl-|cri-containerd-|[^/]*:(?:nerdctl|cri-containerd):)({_ID})"),
     ("containerd", r"^/(?:default|k8s\.io)/([^/]+)"),
     ("lxc", r"/lxc\.payload\.([^/]+)"),
+    ("proxmox", r"^(?:/\.\.)*/lxc/([0-9]{3,9})(?=/|$)"),
     ("nspawn", r"/(?:systemd-nspawn@|machine-)([^/]+)\.(?:service|scope)/payload"),
     (None, rf"/(?:crio-)?({_ID})(?:\.scope)?(?:/|$)"),
 )
 _SANDBOXES = (("flatpak", r"/app-flatpak-([^/]+)-[0-9]+\.scope"), ("snap", r"/snap\.([^./]+)\."))
 # These only start other people's programs, which a restart of the unit does not bring back.
 _LAUNCHERS = re.compile(r"(sshd?|crond?|anacron|atd|[\w-]*getty|user|gdm|sddm|lightdm|app-.*)(@.*)?\.service")
-_CLIENTS = {"docker": ["docker"], "podman": ["podman"], "containerd": ["nerdctl"], None: ["docker", "nerdctl"]}
-_PATH = f"/usr/local/sbin:/usr/local/bin:{commands.SYSTEM_PATH}:/snap/bin"
-_PATIENCE = "10"
 
 
 def _enclosed(group: str) -> tuple[Owner, int] | None:
-    """The container or pod, and where its part of the path ends."""
+    """The container or pod, and where its part of the path ends. Of nested ones, this host knows only the outer."""
     pod = _POD.search(group)
-    if pod:
-        return Owner(POD, pod[1].replace("_", "-"), "kubernetes", pod[2]), pod.end()
+    found = [(Owner(POD, pod[1].replace("_", "-"), "kubernetes", pod[2]), pod)] if pod else []
     for engine, pattern in _CONTAINERS:
-        found = re.search(pattern, group)
-        if found:
-            return Owner(
-                CONTAINER, found[1][:12] if re.fullmatch(_ID, found[1]) else found[1], engine, found[1]
-            ), found.end()
-    return None
+        if each := re.search(pattern, group):
+            found.append(
+                (Owner(CONTAINER, each[1][:12] if re.fullmatch(_ID, each[1]) else each[1], engine, each[1]), each)
+            )
+    return min(((owner, where.end()) for owner, where in found), key=lambda each: each[1], default=None)
 
 
 def _service(group: str) -> str | None:
@@ -81,55 +73,18 @@ def _listing(folder: str) -> list[str]:
         return []
 
 
-def parse_inspection(printed: str) -> dict[str, str]:
-    """Each container's name, by its id. Nothing else is kept: the rest holds the container's variables."""
-    with suppress(ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        return {each["Id"]: each["Name"].lstrip("/") for each in json.loads(printed)}
-    return {}
-
-
-def parse_restarts(printed: str) -> int:
-    with suppress(ValueError, TypeError, LookupError, RecursionError, OverflowError):
-        return int(json.loads(printed)[0]["RestartCount"])
-    return 0
-
-
-def _inspect(client: str, uid: int | None, ids: Sequence[str]) -> str:
-    """A rootless engine answers only its own account."""
-    become: list[str] = []
-    if uid is not None and os.geteuid() == 0:
-        with suppress(KeyError):
-            become = [
-                "setpriv",
-                f"--reuid={uid}",
-                f"--regid={pwd.getpwuid(uid).pw_gid}",
-                "--init-groups",
-                "--reset-env",
-            ]
-    variables = [f"PATH={_PATH}", *([] if uid is None else [f"XDG_RUNTIME_DIR=/run/user/{uid}"])]
-    return commands.ask("timeout", _PATIENCE, *become, "env", *variables, client, "inspect", *ids) or ""
-
-
-def _names(owners: Sequence[Owner]) -> Iterator[tuple[str, str]]:
-    """An engine is asked only about containers that run, so none is woken. The kubelet names its log folders."""
-    for engine, uid in {(each.engine, each.uid) for each in owners if each.kind == CONTAINER}:
-        ids = [
-            each.container_id or "" for each in owners if (each.kind, each.engine, each.uid) == (CONTAINER, engine, uid)
-        ]
-        for client in _CLIENTS.get(engine, ()):
-            whole = sorted(each for each in ids if re.fullmatch(_ID, each))
-            yield from parse_inspection(_inspect(client, uid, whole)).items()
-    for parts in (name.split("_") for name in _listing(POD_LOGS)):
-        if len(parts) == 3:
-            yield parts[2], f"{parts[0]}/{parts[1]}"
-
-
 def named(owners: Iterable[Owner]) -> dict[Owner, Owner]:
-    """Each owner with the name that its engine knows, or as it is."""
-    distinct = list(set(owners))
-    names = dict(_names(distinct)) if any(each.kind in (CONTAINER, POD) for each in distinct) else {}
-    keys = {each: {CONTAINER: each.container_id, POD: each.name}.get(each.kind) or "" for each in distinct}
-    return {each: replace(each, name=names.get(key) or each.name) for each, key in keys.items()}
+    """Each owner with what its engine knows of it, or as it is. The kubelet names its log folders."""
+    found = {each: each for each in owners}
+    containers = [each for each in found if each.kind == CONTAINER]
+    for engine, uid in {(each.engine, each.uid) for each in containers}:
+        by_id = {each.container_id or "": each for each in containers if (each.engine, each.uid) == (engine, uid)}
+        for told in (each for each in inspection.of_running(engine, uid, list(by_id)) if each.id in by_id):
+            found[by_id[told.id]] = replace(by_id[told.id], name=told.name or by_id[told.id].name, compose=told.compose)
+    pods = [each for each in found if each.kind == POD]
+    for parts in (name.split("_") for name in (_listing(POD_LOGS) if pods else ())):
+        found.update({each: replace(each, name="/".join(parts[:2])) for each in pods if parts[2:] == [each.name]})
+    return found
 
 
 def of_each(control_groups: Mapping[int, str]) -> dict[int, Owner]:
@@ -163,5 +118,5 @@ def restarts(owner: Owner) -> int:
         name, pods = names_in_pods().get(container), [each for each in _listing(POD_LOGS) if each.endswith(owner.name)]
         logs = [log for pod in pods if name for log in _listing(f"{POD_LOGS}/{pod}/{name}")]
         return max((int(log[: -len(".log")]) for log in logs if re.fullmatch(r"[0-9]+\.log", log)), default=0)
-    clients = _CLIENTS.get(owner.engine, ()) if re.fullmatch(_ID, container) else ()
-    return max((parse_restarts(_inspect(client, owner.uid, [container])) for client in clients), default=0)
+    told = inspection.of(owner)
+    return told.restarts if told else 0

@@ -5,8 +5,10 @@ from __future__ import annotations
 import ctypes
 import errno
 import os
+import pwd
 
 CLONE_NEWNS = 0x00020000
+CLONE_NEWCGROUP = 0x02000000
 CLONE_NEWUTS = 0x04000000
 CLONE_NEWIPC = 0x08000000
 CLONE_NEWUSER = 0x10000000
@@ -16,6 +18,7 @@ CLONE_NEWNET = 0x40000000
 MS_RDONLY, MS_NOSUID, MS_NODEV, MS_NOEXEC = 1, 2, 4, 8
 MS_REMOUNT = 0x20
 MS_BIND = 0x1000
+MS_MOVE = 0x2000
 MS_REC = 0x4000
 MS_SLAVE = 0x80000
 
@@ -30,10 +33,16 @@ PR_SET_MDWE = 65
 
 _CAPABILITY_VERSION_3 = 0x20080522
 _MNT_DETACH = 2
+_PROCESSORS = ("x86_64", "aarch64", "ppc64le")
 _NUMBERS = {
-    "x86_64": {"connect": 42, "ptrace": 101, "pivot_root": 155, "perf_event_open": 298, "seccomp": 317},
-    "aarch64": {"connect": 203, "ptrace": 117, "pivot_root": 41, "perf_event_open": 241, "seccomp": 277},
-    "ppc64le": {"connect": 328, "ptrace": 26, "pivot_root": 203, "perf_event_open": 319, "seccomp": 358},
+    "bpf": (321, 280, 361),
+    "connect": (42, 203, 328),
+    "execve": (59, 221, 11),
+    "mmap": (9, 222, 90),
+    "perf_event_open": (298, 241, 319),
+    "pivot_root": (155, 41, 203),
+    "ptrace": (101, 117, 26),
+    "seccomp": (317, 277, 358),
 }
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -51,9 +60,9 @@ def _call(name: str, *arguments: object) -> None:
 
 
 def number_of(name: str) -> int:
-    if os.uname().machine not in _NUMBERS:
+    if os.uname().machine not in _PROCESSORS:
         raise OSError(errno.ENOSYS, f"{name}: its number on this processor is not known")
-    return _NUMBERS[os.uname().machine][name]
+    return _NUMBERS[name][_PROCESSORS.index(os.uname().machine)]
 
 
 def syscall(name: str, *arguments: object) -> int:
@@ -83,6 +92,12 @@ def mount(source: str, target: str, flags: int, kind: bytes | None = None, optio
     _call("mount", os.fsencode(source), os.fsencode(target), kind, ctypes.c_ulong(flags), options)
 
 
+def own_mounts() -> None:
+    """Move to a copy of this mount namespace, from which no mount spreads."""
+    unshare(CLONE_NEWNS)
+    mount("none", "/", MS_REC | MS_SLAVE)
+
+
 def bind(source: str, target: str) -> None:
     """With the mounts below it."""
     mount(source, target, MS_BIND | MS_REC)
@@ -100,3 +115,10 @@ def switch_root(folder: str) -> None:
     syscall("pivot_root", b".", b".")
     _call("umount2", b".", _MNT_DETACH)
     os.chdir("/")
+
+
+def look_up_accounts_in_files() -> None:
+    """From now on, whatever nsswitch.conf says."""
+    for database in (b"passwd", b"group", b"initgroups"):
+        _call("__nss_configure_lookup", database, b"files")
+    pwd.getpwall()  # Before glibc 2.34, this too takes a module, which is loaded now.

@@ -60,5 +60,5 @@ def _folders_above(path: str) -> Iterator[str]:
         yield path
 
 
-def visible() -> list[Mount]:
-    return uncovered(parse(proc.read("self", "mountinfo")))
+def visible(pid: proc.Pid = "self") -> list[Mount]:
+    return uncovered(parse(proc.read(pid, "mountinfo")))

@@ -20,8 +20,9 @@ _SET_FILTER = 1
 _KEEP_SPEED, _NEW_LISTENER = 4, 8
 """Without the first, older kernels slow a filtered process down against speculative attacks."""
 _PTRACE_DETACH, _PTRACE_SEIZE, _PTRACE_INTERRUPT, _PTRACE_GET_FILTER = 17, 0x4206, 0x4207, 0x420C
-_LOAD, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x15, 0x06
-_NOTIFY, _ALLOW = 0x7FC00000, 0x7FFF0000
+_LOAD, _JUMP_IF_EQUAL, _JUMP_IF_ABOVE, _JUMP_IF_SET, _RETURN = 0x20, 0x15, 0x25, 0x45, 0x06
+_FAIL, _NOTIFY, _ALLOW = 0x00050000, 0x7FC00000, 0x7FFF0000
+_THIRD_ARGUMENT, _PROT_EXEC = 32, 4
 _NOTICE, _RESPONSE = struct.Struct("QIIiIQ6Q"), struct.Struct("QqiI")
 _RECEIVE, _SEND, _CARRY_ON = 0xC0502100, 0xC0182101, 1
 
@@ -57,17 +58,39 @@ def install(code: bytes, flags: int = 0) -> int:
     return linux.syscall("seccomp", _SET_FILTER, _KEEP_SPEED | flags, ctypes.byref(program))
 
 
+def _assembled(*code: tuple[int, int, int, int]) -> bytes:
+    return b"".join(_INSTRUCTION.pack(*each) for each in code)
+
+
+def unknown_above(highest: int) -> bytes:
+    """To go before a filter. The C library does without a newer call only if it is told that there is none."""
+    return _assembled((_LOAD, 0, 0, 0), (_JUMP_IF_ABOVE, 0, 1, highest), (_RETURN, 0, 0, _FAIL | errno.ENOSYS))
+
+
+def against_new_code() -> bytes:
+    """A filter under which no program starts, and no library loads."""
+    return _assembled(
+        (_LOAD, 0, 0, 0),
+        (_JUMP_IF_EQUAL, 3, 0, linux.number_of("execve")),
+        (_JUMP_IF_EQUAL, 0, 3, linux.number_of("mmap")),
+        (_LOAD, 0, 0, _THIRD_ARGUMENT),
+        (_JUMP_IF_SET, 0, 1, _PROT_EXEC),
+        (_RETURN, 0, 0, _FAIL | errno.EPERM),
+        (_RETURN, 0, 0, _ALLOW),
+    )
+
+
 def listen_for(name: str) -> int:
     """A descriptor that tells of each such call by this process and its descendants. The call waits for `next_call`."""
     if [int(part) for part in re.findall(r"\d+", os.uname().release)[:2]] < [5, 5]:
         raise OSError(errno.ENOSYS, "this kernel cannot let a call carry on")
-    code = (
+    code = _assembled(
         (_LOAD, 0, 0, 0),
         (_JUMP_IF_EQUAL, 0, 1, linux.number_of(name)),
         (_RETURN, 0, 0, _NOTIFY),
         (_RETURN, 0, 0, _ALLOW),
     )
-    return install(b"".join(_INSTRUCTION.pack(*each) for each in code), _NEW_LISTENER)
+    return install(code, _NEW_LISTENER)
 
 
 @contextmanager

@@ -77,6 +77,18 @@ def first_branch_for_cuda(version: str | None) -> int:
     return max((branch for cuda, branch in _FIRST_BRANCH_FOR_CUDA.items() if cuda <= major), default=0)
 
 
+def hides_encoder(snapshot: Snapshot, gpu: Gpu) -> bool:
+    """Whether NVENC may refuse this GPU only because the observer lacks another, as drivers 570 to 580 do.
+
+    The chips of the A100, the H100 and the B200 give the same error anywhere, since they have no encoder.
+    """
+    nodes = [node for node in snapshot.machine.nodes if re.fullmatch(r"/dev/nvidia\d+", node.path)]
+    given = sum(node.access == "granted" for node in nodes)
+    affected = (snapshot.machine.nvidia_module or "").partition(".")[0] in ("570", "575", "580")
+    some = 0 < given < sum(each.kernel_driver == "nvidia" for each in snapshot.gpus)
+    return affected and some and not re.match(r"20[b-f]|23[0-7]|29[0-7]|31[89a-f]", gpu.device_id)
+
+
 def library_version(snapshot: Snapshot) -> str | None:
     """The name of an empty file that no package owns says nothing of the driver."""
     real = (each for each in snapshot.runtimes_of("nvidia") if each.package or not each.is_damaged)

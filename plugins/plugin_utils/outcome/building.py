@@ -8,6 +8,7 @@ from typing import Iterator
 from ...module_utils.change import impact
 from ...module_utils.model import finding
 from ...module_utils.model.affected import Affected
+from ...module_utils.model.proof import NOT_PROVABLE
 from ...module_utils.text import printable, with_urls_masked
 from ..settings.host import Policy
 from . import drift, points
@@ -46,7 +47,7 @@ def build(
     )
     outcome = replace(
         outcome,
-        proofs=[_proof(each, outcome, policy) for each in results.proofs] or kept.proofs,
+        proofs=[_proof(each, outcome, policy, playbook) for each in results.proofs] or kept.proofs,
         profiles=[_profile(each) for each in results.profiles] or kept.profiles,
         drift=drift.since(baseline, outcome),
     )
@@ -84,8 +85,11 @@ def _to_restart(results: Results) -> list[Affected]:
     return [each for each in affected if running.intersection(each.pids)]
 
 
-def _proof(named: NamedProof, host: HostOutcome, policy: Policy) -> ProofOutcome:
+def _proof(named: NamedProof, host: HostOutcome, policy: Policy, playbook: str | None) -> ProofOutcome:
+    """A repair inside a container is not failed by a proof that no container can make. It stays a warning."""
     proof = named.proof
+    if playbook == "provision" and any(each.code == NOT_PROVABLE for each in proof.remarks):
+        proof = replace(proof, passed=True)
     answers = {**points.of_host(host.facts), **points.of_command(proof)}
     return ProofOutcome(
         name=named.name,

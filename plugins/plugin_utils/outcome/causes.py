@@ -6,6 +6,7 @@ import hashlib
 from dataclasses import dataclass, field, replace
 from typing import Iterator, Mapping, Sequence
 
+from ...module_utils.judge.sandboxes import CREATE_AGAIN
 from ...module_utils.model.finding import ERROR, SEVERITIES, WARNING, Finding
 from .host import FAIL, OF_HOST, UNREACHABLE, HostOutcome, ProofOutcome
 from .invocation import Invocation, is_to_provision
@@ -88,7 +89,8 @@ class _Group:
     def cause(self, key: object, invocation: Invocation) -> Cause:
         first, hosts = self.first, list(self.messages)
         alike = len({tuple(own) for own in self.messages.values()}) == 1
-        running = (each.subject for each in self.symptoms if each.code.startswith("workload_"))
+        waiting = (each for each in self.symptoms if each.code.startswith("workload_"))
+        running = (each.subject for each in waiting if CREATE_AGAIN not in each.message)
         return Cause(
             id=f"{first.code}-{hashlib.sha256(ascii(key).encode()).hexdigest()[:8]}",
             code=first.code,

@@ -107,7 +107,7 @@ def _restarts(host: HostOutcome) -> Iterator[str]:
 
 def _open_ends(host: HostOutcome) -> Iterator[str]:
     if host.facts:
-        yield from (f"NOT CHECKED {each.subject}: {each.reason}" for each in host.facts.unchecked)
+        yield from (f"NOT CHECKED {each.subject}: {each.reason}" for each in host.facts.unchecked_in_short)
         if host.facts.reboot_pending:
             yield f"A reboot is pending, for {' and '.join(host.facts.reboot_pending)}. Then provision again."
     for proof in host.proofs:

@@ -80,7 +80,7 @@ class _Summary:
         standing = {finding.code for finding in facts.findings if not finding.waived}
         for finding in facts.findings:
             yield from self._finding(finding, finding.cause in standing)
-        yield from (f"NOT CHECKED {each.subject}: {each.reason}" for each in facts.unchecked)
+        yield from (f"NOT CHECKED {each.subject}: {each.reason}" for each in facts.unchecked_in_short)
         if facts.reboot_pending:
             yield f"Proofs: pending until a reboot, for {' and '.join(facts.reboot_pending)}. Then provision again."
 

@@ -13,9 +13,11 @@ argument_specs:
           opencl_restart: [transcode, "cam@*"]
     options:
       opencl_restart_units:
-        description: The units that may be restarted, in order. Defaults to C(opencl_restart), or none.
+        description: >-
+          The units that may be restarted, in order, and containers as C(container=NAME).
+          Defaults to C(opencl_restart), or none.
         type: list
-        elements: str
+        elements: raw
       opencl_restart_timeout:
         description: Seconds for one unit to restart and take its GPU.
         type: float

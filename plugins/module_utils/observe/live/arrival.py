@@ -29,14 +29,12 @@ class Arrival:
     def _nodes(self) -> float:
         return _last_change(filter(_NODE.fullmatch, [*glob.glob("/dev/*"), *glob.glob("/dev/dri/*")]))
 
-    @cached_property
-    def _registrations(self) -> float:
-        return _last_change(glob.glob(f"{VENDORS_FOLDER}/*.icd"))
-
     def was_missed_by(self, process: Process) -> bool:
         """A runtime that has found its GPU keeps a node open, and then the node's age says nothing."""
         if not process.loaded(GPU):
             uses_opencl = process.has_loader or bool(process.libraries)
-            return uses_opencl and proc.start_time(process.started) < max(self._nodes, self._registrations)
+            registered = _last_change(glob.glob(proc.path(process.pid, f"root{VENDORS_FOLDER}/*.icd")))
+            registered = registered or _last_change(glob.glob(f"{VENDORS_FOLDER}/*.icd"))
+            return uses_opencl and proc.start_time(process.started) < max(self._nodes, registered)
         has_node = any(map(_NODE.fullmatch, process.devices.values()))
         return not has_node and proc.start_time(process.started) < self._nodes

@@ -10,7 +10,7 @@ from ansible_collections.gpuhost.opencl.plugins.module_utils.errors import Refus
 from ansible_collections.gpuhost.opencl.plugins.module_utils.facts import layout
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model import snapshot as model
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.video import FORMATS, Video
-from ansible_collections.gpuhost.opencl.plugins.module_utils.model.workload import Owner
+from ansible_collections.gpuhost.opencl.plugins.module_utils.model.workload import Compose, Owner
 from ansible_collections.gpuhost.opencl.plugins.module_utils.parsers import video as settings
 
 AT, RENDER = "0000:03:00.0", "/dev/dri/renderD128"
@@ -23,6 +23,8 @@ CARDS = {
     "intel": (model.Gpu(AT, "intel", "8086", "9a49", "i915"), [RENDER]),
 }
 DOCKER, POD = Owner("container", "web", "docker"), Owner("pod", "video/cam", "kubernetes")
+PROXMOX = Owner("container", "101", "proxmox", "101")
+COMPOSED = replace(DOCKER, compose=Compose("docker compose", "nvr", "web", "/srv", "/etc/a.yml,/etc/b c.yml", ".e"))
 
 
 def host(maker, *, runtime=None, images=True, node=(), specs=(), **more):
@@ -50,6 +52,14 @@ def found(snapshot):
         ("nvidia", DOCKER, "`docker run --gpus all"),
         ("amd", DOCKER, f"`docker run --device=/dev/kfd --device={RENDER}`"),
         ("intel", replace(DOCKER, engine="containerd"), f"`nerdctl run --device={RENDER}`"),
+        ("nvidia", COMPOSED, 'In /etc/b c.yml, add `deploy: {"resources": {"reservations": {"devices": [{"driver"'),
+        (
+            "intel",
+            COMPOSED,
+            "`sudo docker compose --project-name nvr -f /etc/a.yml -f '/etc/b c.yml' --env-file /srv/.e "
+            "--project-directory /srv up -d --no-deps web`",
+        ),
+        ("amd", PROXMOX, f"`sudo pct set 101 --dev0 /dev/kfd --dev1 {RENDER}`"),
         ("amd", POD, "`amd.com/gpu: 1`"),
         ("intel", POD, "`gpu.intel.com/i915: 1`"),
         ("amd", Owner(engine="flatpak", container_id="org.x.Y"), "sudo flatpak override --device=all org.x.Y"),
@@ -121,6 +131,35 @@ def test_a_fault_of_video_counts_only_where_video_is_expected(video, code, sever
     assert found(sick) == {}
     (finding,) = found(replace(sick, video_expected=["decode", "encode"])).values()
     assert (finding.code, finding.severity, fix in finding.fix) == (code, severity, True)
+
+
+@pytest.mark.parametrize(
+    ("driver", "device_id", "other_node", "told"),
+    [
+        ("570.86.16", "2684", "absent", "only some of the host's GPUs"),
+        ("580.65.06", "27b8", "blocked", "only some of the host's GPUs"),
+        ("580.65.06", "2330", "absent", "cannot encode video"),
+        ("550.54.15", "2684", "absent", "cannot encode video"),
+        ("580.65.06", "2684", "granted", "cannot encode video"),
+    ],
+)
+def test_an_encoder_that_the_driver_withholds_is_told_from_none(driver, device_id, other_node, told):
+    video = Video(AT, "nvdec", decode=["h264"], encode=[])
+    sick = host("nvidia", video=[video], video_expected=["encode"], observer=model.Observer(pid=7, owner=DOCKER))
+    gpu = replace(sick.gpus[0], device_id=device_id)
+    nodes = [*sick.machine.nodes, model.Node("/dev/nvidia1", access=other_node)]
+    machine = model.Machine([gpu, replace(gpu, pci_address="0000:04:00.0")], nodes, driver)
+    finding = found(replace(sick, machine=machine))["video_engine_missing"]
+    assert (told in finding.message, "--gpus all" in finding.fix) == (True, "only some" in told)
+
+
+def test_where_nothing_was_loaded_only_the_files_are_judged():
+    seen = host("intel", node={"access": "denied"}, files_only=True)
+    silent = model.Listing()
+    unprobed = replace(
+        seen, loaders=[replace(seen.loaders[0], listing=silent)], runtimes=[replace(seen.runtimes[0], listing=silent)]
+    )
+    assert set(found(unprobed)) == {"device_permission"}
 
 
 def test_a_gpu_without_images_is_a_warning_where_another_runtime_has_them():

@@ -1,5 +1,9 @@
 """The small parsers of what the host's tools print and its files say."""
 
+import re
+import struct
+import subprocess
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -16,10 +20,21 @@ WORD = st.from_regex(r"[a-z0-9][a-z0-9+.-]{1,9}", fullmatch=True)
 PATH = st.from_regex(r"(/[a-zA-Z0-9][a-zA-Z0-9 .,=>()-]{0,6}){1,3}", fullmatch=True)
 
 
-@given(st.lists(st.tuples(WORD, PATH)))
-def test_the_linker_cache_keeps_its_order(entries):
-    printed = "9 libs found in cache\n" + "".join(f"\t{name} (libc6,x86-64) => {path}\n" for name, path in entries)
-    cache = linker.parse_cache(printed)
+def test_the_linker_cache_is_read_as_ldconfig_lists_it():
+    listed = subprocess.check_output(["/sbin/ldconfig", "-p"], text=True)
+    cache = linker.Linker.of({}).cache
+    assert [(name, path) for name in cache for path in cache[name]] == re.findall(r"\t(\S+) .* => (.*)", listed)
+
+
+@given(st.lists(st.tuples(WORD, PATH)), st.sampled_from([b"", b"ld.so-1.7.0" + bytes(5)]), st.integers(0, 300))
+def test_the_linker_cache_keeps_its_order(entries, older, cut):
+    strings, table, start = b"", b"", 48 + 24 * len(entries)
+    for name, path in entries:
+        table += struct.pack("=iIIIQ", 0x303, start + len(strings), start + len(strings) + len(name) + 1, 0, 0)
+        strings += f"{name}\0{path}\0".encode()
+    content = older + struct.pack("=20sI24x", b"glibc-ld.so.cache1.1", len(entries)) + table + strings
+    cache = linker.parse_cache(content)
+    assert linker.parse_cache(content[:cut]).keys() <= cache.keys()
     assert cache == {name: [path for other, path in entries if other == name] for name, _path in entries}
 
 

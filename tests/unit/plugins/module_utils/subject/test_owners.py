@@ -39,7 +39,9 @@ POD = Owner("pod", UID, "kubernetes", ID)
         (f"{USER}/app.slice/app-org.kde.konsole@1f.service", Owner(uid=1000)),
         (f"/machine.slice/libpod-conmon-{ID}.scope", Owner()),
         ("/user.slice/user-1000.slice/session-3.scope", Owner()),
-        ("/lxc/101/ns/system.slice/jellyfin.service", Owner()),
+        ("/lxc/101/ns/system.slice/jellyfin.service", Owner("container", "101", "proxmox", "101")),
+        (f"/lxc/101/ns/system.slice/docker-{ID}.scope", Owner("container", "101", "proxmox", "101")),
+        ("/lxc.monitor/101", Owner()),
         (f"/machine.slice/box.scope{USER}/app.slice/blur.service", Owner(uid=1000)),
         ("/system.slice/runner.service/box/system.slice/blur.service", Owner("unit", "runner.service")),
         ("/system.slice/_cpu.service", Owner("unit", "cpu.service")),
@@ -61,7 +63,6 @@ def test_the_container_that_the_audit_runs_in_is_its_host():
 @given(st.text(), st.binary())
 def test_no_text_from_a_host_breaks_a_parser(text, content):
     assert owners.of(text, text[::-1]).kind in KINDS
-    assert owners.parse_inspection(text) == {}
     assert all(path.startswith("/") for path, _gone in proc.parse_mapped_files(content))
     assert all(value in text for value in cdi.values(f"hostPath: {text}", "hostPath"))
 

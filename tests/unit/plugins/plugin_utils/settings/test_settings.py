@@ -50,6 +50,16 @@ def test_false_names_no_unit(none):
     assert settings(opencl_restart=none).restart()["units"] == []
 
 
+@pytest.mark.parametrize(
+    "typed", ["containerd, container=web", "containerd Container: web", ["containerd", {"container": "/web"}]]
+)
+def test_a_container_is_named_for_a_restart_as_it_is_declared(typed):
+    assert [each.removesuffix(".service") for each in settings(opencl_restart=typed).restart()["units"]] == [
+        "containerd",
+        "container=web",
+    ]
+
+
 @pytest.mark.parametrize("typed", ["container: detector", "Container:detector", ["container : detector"]])
 def test_a_workload_in_quotes_is_the_one_that_was_meant(typed):
     assert everything(opencl_workloads=typed) == everything("opencl_workloads: [container: detector]")

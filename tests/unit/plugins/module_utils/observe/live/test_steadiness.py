@@ -11,7 +11,7 @@ from ansible_collections.gpuhost.opencl.plugins.module_utils.judge.workloads imp
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.workload import Owner, Workload
 from ansible_collections.gpuhost.opencl.plugins.module_utils.observe.live import steadiness
 from ansible_collections.gpuhost.opencl.plugins.module_utils.observe.live.steadiness import Restarts
-from ansible_collections.gpuhost.opencl.plugins.module_utils.subject import owners
+from ansible_collections.gpuhost.opencl.plugins.module_utils.subject import inspection, owners
 
 DAY = 86400
 
@@ -35,7 +35,7 @@ def test_a_loop_is_told_from_a_mishap_and_from_a_burst_that_is_over(restarts, go
 
 @given(st.text() | st.sampled_from(["[]", "[1]", "[{}]", '[{"RestartCount": null}]', '[{"RestartCount": 1e999}]']))
 def test_an_engine_s_odd_answer_counts_no_restart(printed):
-    assert owners.parse_restarts(printed) == 0
+    assert inspection.parse(printed) == []
 
 
 def test_a_pod_s_restarts_are_in_the_names_of_its_logs(tmp_path, monkeypatch):
