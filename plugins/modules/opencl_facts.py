@@ -20,6 +20,7 @@ options:
     description:
       - The plan. Any of V(nvidia), V(intel), V(amd), V(mesa) and V(pocl), or V(auto) to follow the PCI devices.
       - A list or a comma-separated string, in any letter case. PoCL is planned only when it is named.
+      - V(none) means that no OpenCL is meant here. The drivers, video and the workloads are still judged.
     type: list
     elements: str
     default: [auto]
@@ -45,6 +46,7 @@ options:
       - An entry may have C(stages), any of V(decode), V(compute) and V(encode). Without them, it is judged on those
         that it is seen to use or to have asked for.
       - Its C(max_cpu_cores) says how many cores of a stage's work are accepted on the CPU.
+      - With C(on_demand) it may hold no GPU between jobs. At rest it passes if it is offered what its stages need.
     type: raw
   video:
     description:
@@ -264,6 +266,14 @@ ansible_facts:
               version_added: 0.3.0
             own_cpu_code:
               description: Whether its work on the CPU is in its own code, and not on a CPU runtime.
+              type: bool
+              version_added: 0.3.0
+            on_demand:
+              description: Whether it was declared to hold no GPU between jobs.
+              type: bool
+              version_added: 0.3.0
+            stages_declared:
+              description: Whether its required stages were declared, and not found.
               type: bool
               version_added: 0.3.0
             at_rest:

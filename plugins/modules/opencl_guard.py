@@ -11,6 +11,8 @@ version_added: 0.1.0
 author: The gpuhost.opencl maintainers
 description:
   - The engine of the role C(opencl_guard). Installs C(/usr/local/bin/opencl-guard), which needs only Python 3.8.
+  - It tries the guard first, in the place of each named service that runs. Where it would stop one that is on its
+    GPU now, it is installed to only warn.
   - Each change is recorded, so the playbook C(gpuhost.opencl.undo) takes it back.
 options:
   state:
@@ -32,7 +34,22 @@ options:
     description: Remove the guard from units that are not named, and likewise the timer, waivers and
       workloads. V(false) only adds.
     type: bool
-    default: true
+    default: false
+  mode:
+    description: For the named units. With V(warn) the guard only logs, and every start goes ahead at once.
+    type: str
+    choices: [enforce, warn]
+    default: enforce
+    version_added: 0.3.0
+  wait:
+    description: The seconds for which a start of the named units waits for a GPU that is not ready yet.
+    type: float
+    default: 30
+    version_added: 0.3.0
+  expect:
+    description: As for M(gpuhost.opencl.opencl_facts). The named units need its C(gpus), C(decode) and C(encode).
+    type: dict
+    version_added: 0.3.0
   waivers:
     description:
       - Findings that do not stop a service. Each has C(code) and C(reason), and may have C(subject), a shell pattern,
@@ -43,8 +60,8 @@ options:
     default: []
   workloads:
     description:
-      - What must be on the GPU, as for M(gpuhost.opencl.opencl_facts). The timer exports the state of each, and of the
-        guarded units and all else that has loaded a runtime.
+      - What must be on the GPU, as for M(gpuhost.opencl.opencl_facts). A guarded unit needs its C(stages).
+      - The timer exports the state of each, and of the guarded units and all else that has loaded a runtime.
     type: raw
   strict:
     description: Fail on any error finding, not only on those that take the GPU away.
@@ -91,6 +108,17 @@ removed:
   returned: always
   type: list
   elements: str
+needs:
+  description: For each named unit, the stages for which it must be offered a GPU.
+  returned: always
+  type: dict
+  version_added: 0.3.0
+held_back:
+  description: The units whose guard only warns, because it would have stopped them while they are on their GPU.
+  returned: always
+  type: list
+  elements: str
+  version_added: 0.3.0
 notes:
   description: What the operator should know. Each is also a warning.
   returned: always
@@ -101,6 +129,7 @@ notes:
 from ansible.module_utils.basic import AnsibleModule
 
 from ansible_collections.gpuhost.opencl.plugins.module_utils.errors import Refusal
+from ansible_collections.gpuhost.opencl.plugins.module_utils.facts import policy
 from ansible_collections.gpuhost.opencl.plugins.module_utils.guard import install
 from ansible_collections.gpuhost.opencl.plugins.module_utils.text import plain
 
@@ -108,7 +137,10 @@ ARGUMENTS = {
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "vendors": {"type": "list", "elements": "str", "default": ["auto"]},
     "units": {"type": "list", "elements": "str", "default": []},
-    "exclusive": {"type": "bool", "default": True},
+    "exclusive": {"type": "bool", "default": False},
+    "mode": {"type": "str", "choices": ["enforce", "warn"], "default": "enforce"},
+    "wait": {"type": "float", "default": 30},
+    "expect": {"type": "dict"},
     "waivers": {"type": "list", "elements": "dict", "default": []},
     "workloads": {"type": "raw"},
     "strict": {"type": "bool", "default": False},
@@ -123,10 +155,11 @@ def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENTS, supports_check_mode=True)
     progress, failure = install.GuardProgress(), None
     try:
-        install.converge(install.Guard(**module.params), module.check_mode, progress)
+        expect = policy.read_expectations("expect", module.params["expect"]).given
+        install.converge(install.Guard(**{**module.params, "expect": expect}), module.check_mode, progress)
     except (Refusal, OSError) as error:
         failure = plain(str(error))
-    result = plain({key: getattr(progress, key) for key in ("steps", "removed", "notes", "diff")})
+    result = plain({key: getattr(progress, key) for key in ("steps", "removed", "needs", "held_back", "notes", "diff")})
     for note in result["notes"]:
         module.warn(note)
     if failure:

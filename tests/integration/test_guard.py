@@ -35,14 +35,14 @@ def restart(host, unit="blur"):
 
 def test_a_service_starts_only_with_a_gpu_that_its_own_account_can_use(host, boot):
     before = host.sh(FILES)
-    guard = {"opencl_guard_units": "blur", "opencl_guard_metrics_dir": "/var/lib/metrics"}
+    guard = {"opencl_guard_wait": "0", "opencl_guard_units": "blur", "opencl_guard_metrics_dir": "/var/lib/metrics"}
     assert "There is no unit 'blru.service'" in host.guard(units=["blru"])["refusal"]
     assert "guest cannot write to" in host.guard(metrics_dir="/var/lib/metrics", user="guest")["refusal"]
     run = host.role("opencl_guard", "--diff", **guard)
     assert "blur.service is not guarded until systemd is reloaded" in run.text
     assert "+ExecStartPre=/usr/local/bin/opencl-guard" in run.output
     assert host.role("opencl_guard", **guard, opencl_guard_reload=True).changed == 1
-    assert host.guard(units=["blur"], metrics_dir="/var/lib/metrics", reload=True)["steps"] == []
+    assert host.guard(units=["blur"], metrics_dir="/var/lib/metrics", wait=0, reload=True)["steps"] == []
 
     host.wait_for(f"test -e {METRICS}")
     metrics = host.sh(f"cat {METRICS}")
@@ -55,7 +55,7 @@ def test_a_service_starts_only_with_a_gpu_that_its_own_account_can_use(host, boo
     host.write("/etc/default/blur", "OPENCV_OPENCL_DEVICE=disabled\n")
     started, said = restart(host)
     assert (started, "environment_override: With OPENCV_OPENCL_DEVICE=disabled" in said) == (False, True)
-    host.guard(waivers=[{"code": "environment_override", "reason": "It has no OpenCV."}], exclusive=False)
+    host.guard(waivers=[{"code": "environment_override", "reason": "It has no OpenCV."}])
     assert restart(host)[0], "a waiver needs no reload"
     host.sh(f"chmod 600 {VENDORS}/nvidia.icd; opencl-guard")
     started, said = restart(host)
@@ -71,24 +71,26 @@ def test_a_service_starts_only_with_a_gpu_that_its_own_account_can_use(host, boo
 def test_a_guard_is_added_to_narrowed_and_undone_and_no_service_is_ever_broken(host):
     before = host.sh(FILES)
     host.guard(units=["blur"], metrics_dir="/var/lib/metrics", reload=True)
-    assert host.guard(units=["cam@"], exclusive=False, reload=True)["removed"] == []
-    assert host.guard(units=["cam@"], exclusive=False, reload=True)["steps"] == []
+    assert host.guard(units=["cam@"], reload=True)["removed"] == []
+    assert host.guard(units=["cam@"], reload=True)["steps"] == []
     assert restart(host, "cam@1")[0]
-    assert host.guard(units=["cam@"], dry_run=True)["removed"] == [
+    assert host.guard(units=["cam@"], exclusive=True, dry_run=True)["removed"] == [
         "the guard of blur.service",
         "the timer and its metrics",
     ]
 
     host.write(f"{UNITS}/blur.service.d/override.conf", "[Service]\nExecStartPre=\n")
     host.sh("systemctl daemon-reload")
-    assert "a later drop-in empties" in host.guard(units=["blur"], exclusive=False, reload=True)["refusal"]
+    assert "a later drop-in empties" in host.guard(units=["blur"], reload=True)["refusal"]
     # The timer's probes are processes of the same account, and would leave no room for the guard itself.
-    host.wait_for(f"test -e {METRICS} && test $(pgrep -cu lone) = 2")
+    host.wait_for(f"test -e {METRICS}")
+    host.sh("systemctl stop gpuhost-opencl-guard.timer gpuhost-opencl-guard.service")
+    host.wait_for("test $(pgrep -cu lone) = 2")
     host.write(f"{UNITS}/blur.service.d/override.conf", "[Service]\nLimitNPROC=2\n")
     host.sh("systemctl daemon-reload")
     started, said = restart(host)
     assert (started, "LimitNPROC=2" in said, ".icd" in said) == (False, True, False), said
-    host.sh(f"rm {UNITS}/blur.service.d/override.conf")
+    host.sh(f"rm {UNITS}/blur.service.d/override.conf; systemctl start gpuhost-opencl-guard.timer")
 
     assert "systemd still has the guard loaded for" in host.converge(parts="undo")["notes"][-1]
     assert restart(host, "cam@1")[0]

@@ -11,11 +11,12 @@ from typing import Iterator, Mapping, Sequence
 from ..errors import Refusal
 from ..model.config_file import GUARD_POLICY as POLICY
 from ..model.config_file import ConfigFile
+from ..model.guard import DROP_IN
+from ..model.guard import PROGRAM as PROGRAM
 from ..system import atomic, systemd
 from .configuration import read_files
 from .steps import Action, ChangeFile, Step, run_command
 
-PROGRAM = "/usr/local/bin/opencl-guard"
 _NAME = "gpuhost-opencl-guard"
 TIMER_NAME = f"{_NAME}.timer"
 TIMER = f"{systemd.UNIT_FOLDER}/{TIMER_NAME}"
@@ -24,13 +25,13 @@ TIMER_START = f"{systemd.UNIT_FOLDER}/timers.target.d/{_NAME}.conf"
 _PROGRAM_LIMIT = 16 << 20
 _PURPOSES = {
     PROGRAM: ("install the guard", "remove the guard"),
-    POLICY: ("give the guard its waivers and workloads", "drop the guard's waivers and workloads"),
+    POLICY: ("give the guard its settings", "drop the guard's settings"),
     **dict.fromkeys((TIMER, TIMER_SERVICE, TIMER_START), ("write metrics regularly", "stop the timer and its metrics")),
 }
 
 
 def drop_in(unit: str) -> str:
-    return f"{systemd.UNIT_FOLDER}/{unit}.d/{_NAME}.conf"
+    return f"{systemd.UNIT_FOLDER}/{unit}.d/{DROP_IN}"
 
 
 def _unit_of(path: str) -> str | None:
@@ -96,7 +97,7 @@ def _purposes(path: str) -> tuple[str, str]:
 
 def losses(state: GuardState, wanted: Mapping[str, bytes]) -> list[str]:
     """What goes, in words."""
-    names = {TIMER: "the timer and its metrics", POLICY: "the waivers and workloads", PROGRAM: "the program"}
+    names = {TIMER: "the timer and its metrics", POLICY: "its settings", PROGRAM: "the program"}
     units = [f"the guard of {unit}" for unit in guarded_units(state.files) if drop_in(unit) not in wanted]
     return [*units, *(name for path, name in names.items() if path in state.files and path not in wanted)]
 
@@ -112,7 +113,8 @@ def plan_guard(state: GuardState, wanted: Mapping[str, bytes], reload: bool) -> 
         file = ConfigFile(path, wanted.get(path), 0o755 if path == PROGRAM else 0o644)
         return ChangeFile(file, state.files.get(path), _purposes(path)[path not in wanted])
 
-    written = sorted((path for path in wanted if wanted[path] != state.files.get(path)), key=PROGRAM.__ne__)
+    changed = (path for path in wanted if wanted[path] != state.files.get(path))
+    written = sorted(changed, key=lambda path: (path != PROGRAM, path != POLICY))
     removed = [path for path in state.files if path not in wanted and path != PROGRAM]
     yield from stop_timer(state, wanted)
     yield from map(change, [*written, *removed])

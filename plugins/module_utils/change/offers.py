@@ -11,8 +11,8 @@ from ..judge.rule import Case
 from ..model import codec
 from ..model.finding import ERROR
 from ..model.snapshot import Snapshot
-from ..model.workload import Workload
-from ..observe import host, vantage
+from ..model.workload import COMPUTE, DECODE, ENCODE, ON_CPU, Workload
+from ..observe import host, vantage, video
 from ..probe import launch
 from ..subject import placeholder, startup
 from ..subject.service import Service
@@ -57,11 +57,28 @@ def _obstacle(case: Case) -> str:
     return f"{first.message} Fix: {first.fix}" if first else "No planned runtime offers it a GPU that computes."
 
 
+def _for_video(place: vantage.Vantage) -> Offer:
+    abilities = video.abilities(place.environment)
+    shut = {node.gpu for node in place.machine.nodes if node.access != "granted"}
+    gpus = [f"the GPU at {each.pci_address}" for each in abilities if each.api and each.pci_address not in shut]
+    errors = " ".join(f"{each.pci_address}: {each.error}." for each in abilities if each.error)
+    return Offer(gpus, "" if gpus else f"No GPU's video driver works for it. {errors}".strip(), ())
+
+
+def _plan_of(workload: Workload, requested: Sequence[str]) -> Sequence[str]:
+    """One that has loaded a video driver and no runtime is not held to the host's plan for OpenCL."""
+    roles = {library.role for library in workload.libraries}
+    only_video = roles.intersection(("video", DECODE, ENCODE)) and not roles.intersection(("gpu", "cpu"))
+    return [planning.NONE] if only_video and workload.stages.get(COMPUTE) != ON_CPU else requested
+
+
 def _from(place: vantage.Vantage, requested: Sequence[str]) -> Offer:
     if place.files_only:
         return Offer(obstacle=f"Its runtimes were not tried, because {place.files_only}.")
 
     def look() -> Any:
+        if planning.NONE in requested:
+            return codec.dump(_for_video(place))
         return codec.dump(judge(looking.probe(host.survey(place), place.environment, compute=True), requested))
 
     return codec.load(Offer, place.look(look, _PATIENCE))
@@ -75,7 +92,7 @@ def now(workload: Workload, requested: Sequence[str]) -> Offer:
     """What its running process is offered."""
     try:
         with vantage.of(_subject(workload), _PATIENCE) as place:
-            return _from(place, requested)
+            return _from(place, _plan_of(workload, requested))
     except Refusal as refusal:
         return Offer(obstacle=str(refusal))
 
@@ -83,6 +100,7 @@ def now(workload: Workload, requested: Sequence[str]) -> Offer:
 def at_next_start(workload: Workload, requested: Sequence[str]) -> Offer:
     """What it would be offered at its next start. What could not be looked at is offered nothing."""
     service = Service.state_of(workload.service) if workload.service and not workload.owner.engine else None
+    requested = _plan_of(workload, requested)
     try:
         if not service or not service.is_loaded:
             return _from(vantage.of_successor(_subject(workload)), requested)
@@ -97,7 +115,7 @@ def _of_service(service: Service, pid: int | None, requested: Sequence[str]) -> 
     for version, which in _versions(service):
         with vantage.at_next_start(version, _PATIENCE, pid) as place:
             offer = _from(place, requested)
-        offer = _under_filters(version, offer) if offer.gpus else offer
+        offer = _under_filters(version, offer) if offer.gpus and planning.NONE not in requested else offer
         yield offer if offer.gpus else replace(offer, obstacle=which + offer.obstacle)
 
 
@@ -127,7 +145,7 @@ def start_obstacle(unit: str) -> str | None:
     version = service.as_loaded() if service.needs_reload else service.with_settings()
     for program in startup.missing_programs(version):
         return f"Its program {program} is gone."
-    guards = [each for each in version.values("ExecStartPre") if each.split()[0] == guard_files.PROGRAM]
+    guards = [each for each in version.values("ExecStartPre") if each.split()[0].lstrip("+!") == guard_files.PROGRAM]
     checks = [name for name, some in (("its guard", guards), ("a condition of its unit", version.conditions)) if some]
     failure = placeholder.failure_of_checks(version, guards) if checks else None
     return failure and f"{' or '.join(checks).capitalize()} would stop it. {failure}"

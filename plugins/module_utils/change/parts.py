@@ -12,9 +12,11 @@ from ..vendors import planning
 from . import by_hand
 from .context import PlanningContext
 from .loader import plan_loader
+from .memberships import plan_group_memberships
 from .purge import plan_purge
 from .registrations import plan_repairs
 from .runtimes.planned import plan_runtimes, with_amd_runtime
+from .runtimes.video import plan_video
 from .steps import Step
 
 REPAIRS = "repairs"
@@ -31,7 +33,7 @@ def case_for(context: PlanningContext, requested: Sequence[str]) -> Case:
     case = with_amd_runtime(
         replace(context, case=Case(context.host, planning.resolve(requested, context.host))), requested
     )
-    if requested and not case.plan.vendors:
+    if requested and case.plan.opencl and not case.plan.vendors:
         raise Refusal(
             "opencl_vendors is auto, and this host has no NVIDIA, Intel or AMD GPU. "
             "Name the vendors instead, as in `-e opencl_vendors=nvidia`."
@@ -51,6 +53,14 @@ def _check_agreement(context: PlanningContext, vendors: Mapping[str, Sequence[st
                 )
 
 
+def _without_opencl(context: PlanningContext, part: str) -> Iterator[Step]:
+    """Nothing of OpenCL is installed or removed. What is left is the video drivers, and the groups that reach them."""
+    if part == "runtime":
+        own = replace(context, case=Case(context.host, planning.for_video(context.host)))
+        yield from plan_video(own, ()) if context.settings.video else ()
+        yield from plan_group_memberships(own)
+
+
 def plan_parts(context: PlanningContext, parts: Sequence[str], vendors: Mapping[str, Sequence[str]]) -> list[Step]:
     """`vendors` has the requested plan of each part of this run that needs one."""
     steps: list[Step] = []
@@ -58,7 +68,8 @@ def plan_parts(context: PlanningContext, parts: Sequence[str], vendors: Mapping[
         own = replace(context, case=case_for(context, vendors.get(part, ())), earlier=tuple(steps))
         if part == "runtime":
             _check_agreement(own, vendors)
-        steps += by_hand.remaining(own, _PLANNERS[part](own))
+        no_opencl = planning.NONE in vendors.get(part, context.settings.purge_vendors)
+        steps += by_hand.remaining(own, _without_opencl(own, part) if no_opencl else _PLANNERS[part](own))
     return steps
 
 

@@ -37,9 +37,10 @@ def _shortfalls_of(gpu: DeviceFacts, expected: Expectations) -> Iterator[tuple[s
 
 def _shortfalls(facts: Facts, expected: Expectations) -> Iterator[tuple[str, str]]:
     gpus = facts.working_gpus
-    if expected.gpus is not None and len(gpus) != expected.gpus:
-        yield "gpus", f"{len(gpus)} GPUs work, and {expected.gpus} are expected."
-    elif not gpus and any(wanted for key, wanted in vars(expected).items() if key != "gpus"):
+    working = len(gpus) if facts.means_opencl else sum(bool(each.api) for each in facts.video)
+    if expected.gpus is not None and working != expected.gpus:
+        yield "gpus", f"{working} GPUs work, and {expected.gpus} are expected."
+    elif not working and any(wanted for key, wanted in vars(expected).items() if key != "gpus"):
         yield "gpus", "No GPU works, so none meets the expectations."
     for gpu in gpus:
         yield from _shortfalls_of(gpu, expected)
@@ -50,7 +51,7 @@ def _video_shortfalls(facts: Facts, expected: Expectations) -> Iterator[tuple[st
     for stage, wanted in expected.formats.items():
         offered = dict.fromkeys(name for gpu in facts.video for name in gpu.formats(stage))
         lacking = [name for name in wanted if name not in offered]
-        if lacking and facts.working_gpus:
+        if lacking and (facts.working_gpus or any(each.api for each in facts.video)):
             rest = f"The GPUs {stage} {', '.join(offered)}." if offered else f"None was seen to {stage} anything."
             yield stage, f"No GPU can {stage} {', '.join(lacking)}. {rest}"
 

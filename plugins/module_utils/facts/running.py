@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Sequence
 
 from ..errors import Refusal
-from ..judge import rulebook
+from ..judge import guard, rulebook
 from ..judge.workloads import Running
 from ..model.facts import Facts
-from ..model.finding import Finding
+from ..model.finding import ERROR, Finding
+from ..model.guard import Installation
+from ..model.need import Need, shown_by
 from ..model.snapshot import IMITATION, UNTRIED, Unchecked
 from ..model.workload import BY_OBSERVER, COMPUTE, UNIT, Workload
+from ..observe import guarding
 from ..observe.workloads import Discovery
 from ..subject import finding
 from ..subject.subject import Subject
+from . import supply
 from .view import View, extended, merged
 
 _UNLOADED = ("not-found", "masked", "bad-setting", "error", None)
@@ -22,42 +27,66 @@ _ACCESS = ("device_permission", "sandboxed")
 
 def added(facts: Facts, first: Facts, found: Discovery, plain: View) -> Facts:
     """`first` is the first of the views that went into `facts`, and `plain` a view with nobody's eyes chosen yet."""
-    facts = extended(replace(facts, workloads=found.workloads), [], found.unchecked)
+    installed = guarding.observe()
+    facts = extended(
+        replace(facts, workloads=found.workloads), guard.guard_not_active.apply(installed), found.unchecked
+    )
     is_hosts = first.observer.pid is None
     for workload in found.workloads:
-        own = first if workload.declared_by == BY_OBSERVER else None
+        own, lacks = first if workload.declared_by == BY_OBSERVER else None, None
+        need = _need(workload, installed, first.means_opencl)
         try:
-            own = own or _audited(workload, plain)
+            own = own or _audited(workload, need, plain)
         except Refusal as refusal:
             if all(each.subject != workload.label for each in facts.unchecked):
                 facts = extended(facts, [], [Unchecked(workload.label, str(refusal))])
         if own and own is not first:
+            was_tried = all(each.subject != UNTRIED for each in own.unchecked)
+            lacks = [lack for stage in supply.assess(own, need) for lack in stage.lacks] if was_tried else None
+            own = _for_its_need(own, need, lacks)
             facts = merged(facts, _news(own, facts, workload), f"As {workload.label}: ")
         facts = _without_imitation(facts, own, workload) if own and workload.is_on_gpu else facts
         seen = own or (first if is_hosts and not workload.owner.engine else None)
         case = Running(
             workload, first.plan.vendors, bool(first.gpus or first.working_gpus), seen.findings if seen else ()
         )
-        facts = extended(facts, rulebook.judge_workload(replace(case, audited=own is not None)), [])
+        facts = extended(facts, rulebook.judge_workload(replace(case, audited=own is not None, lacks=lacks)), [])
     return facts
 
 
-def _audited(workload: Workload, plain: View) -> Facts | None:
+def _need(workload: Workload, installed: Installation, means_opencl: bool) -> Need:
+    """Where nothing was declared and nothing is loaded, `required` is only a guess."""
+    computes = any(library.role in ("gpu", "cpu", "cuda") for library in workload.libraries)
+    if workload.stages_declared or computes or list(workload.required) != [COMPUTE]:
+        return Need(workload.required, cuda=shown_by(workload).cuda or not means_opencl)
+    if workload.kind == UNIT and installed.guards(workload.name):
+        guarded = installed.policy.need(workload.name, means_opencl, guarding.asked_by(workload.name))
+        return Need(guarded.stages, guarded.cuda)
+    uses_opencl = workload.has_loader and "ffmpeg" not in workload.programs
+    return Need([COMPUTE] if means_opencl and (uses_opencl or not workload.on_demand) else [])
+
+
+def _audited(workload: Workload, need: Need, plain: View) -> Facts | None:
     unit = workload.name if workload.kind == UNIT and workload.unit_state not in _UNLOADED else None
     pid = next(iter(workload.pids), None)
     if not workload.declared or not (unit or pid):
         return None
-    video = [stage for stage in workload.required if stage != COMPUTE]
     subject = finding.unit(unit) if unit else Subject(workload.kind, workload.name, workload.owner, workload.pids)
-    facts = replace(plain, subject=subject, pid=pid, video=video or None).facts()
-    if COMPUTE in workload.required:
-        return facts
-    unchecked = [each for each in facts.unchecked if each.subject.startswith("video ")]
-    return replace(facts, findings=list(filter(_concerns_video, facts.findings)), unchecked=unchecked)
+    return replace(plain.for_need(need), subject=subject, pid=pid).facts()
 
 
-def _concerns_video(found: Finding) -> bool:
-    return found.code in _ACCESS or found.code.startswith("video_")
+def _for_its_need(own: Facts, need: Need, lacks: Sequence[Finding] | None) -> Facts:
+    """Without what keeps it only from GPUs, or from stages, that it can do without. `lacks` is None if unknown."""
+
+    def matters(found: Finding) -> bool:
+        if lacks is None:
+            return bool(need.stages) or found.code in _ACCESS
+        if found.code.startswith("video_"):
+            return bool(need.stages) and (bool(lacks) or found.code == "video_firmware_missing")
+        return bool(lacks) or not (found.code == "no_gpu_device" or (found.blocks and found.severity == ERROR))
+
+    unchecked = [each for each in own.unchecked if need.opencl or each.subject.startswith(("video ", UNTRIED))]
+    return replace(own, findings=list(filter(matters, own.findings)), unchecked=unchecked)
 
 
 def _news(own: Facts, known: Facts, workload: Workload) -> Facts:

@@ -17,9 +17,11 @@ from ..model.snapshot import Snapshot, Unchecked
 from ..observe import c_library, probing, vantage
 from ..subject import finding
 from ..subject.subject import Subject
+from ..vendors import planning
 
 if TYPE_CHECKING:
     from ..model.facts import Facts
+    from ..model.need import Need
 
 _ROUNDS, _SURVEY_SECONDS = 10, 120
 """Bounds on the whole look: more rounds of probes than the limit on registrations allows, and the host's own tools."""
@@ -39,6 +41,11 @@ class View:
     @property
     def _patience(self) -> float:
         return _ROUNDS * self.timeout + _SURVEY_SECONDS
+
+    def for_need(self, need: Need) -> View:
+        """A service that uses no OpenCL is not held to the host's plan for it."""
+        requested = self.requested if need.opencl else [planning.NONE]
+        return replace(self, requested=requested, video=need.video_stages or None)
 
     def _look(self) -> dict[str, Any]:
         with vantage.of(self.subject, self._patience, self.pid) as place:
@@ -80,6 +87,10 @@ class View:
 
     def facts(self) -> Facts:
         return _loaded(self._look())
+
+    def facts_from(self, place: vantage.Vantage) -> Facts:
+        """For a caller that has worked out the place itself."""
+        return _loaded(self._move_to(place))
 
     def job(self) -> jobs.Job:
         """The same as a job, to run beside others. `result` reads its outcome."""

@@ -1,20 +1,27 @@
-"""Whether a service may start, from the facts as it would see them."""
+"""Whether a service may start, and what its journal is told, from the facts as it would see them. Pure."""
 
 from __future__ import annotations
 
 import signal
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
-from typing import Sequence
+from typing import Collection, Sequence
 
+from ..facts import supply
 from ..model.facts import Facts
 from ..model.finding import ERROR, Finding
+from ..model.need import Need
 from ..model.waiver import Waiver, waive
+from ..model.workload import COMPUTE
+from ..subject.service import Service
 
-# Other errors, such as a stray file, are for the audit: they are no reason to keep a working service from starting.
-_FATAL = ("no_gpu_device", "cpu_first", "loaders_disagree", "device_permission", "sandboxed", "environment_override")
-_LOOK_LIKE_A_LIMIT = ("icd_crashes", "icd_conflict", "icd_unloadable", "kernel_failed")
-_INTEGRATED = "0000:00:02.0"
+_LOOK_LIKE_A_LIMIT = ("icd_crashes", "icd_conflict", "icd_unloadable", "kernel_failed", "video_driver_failed")
+_OUT_OF_REACH = ("device_node_missing", "device_permission")
+_SETTINGS = (
+    *("environment_override", "variable_breaks_runtime", "runtime_needs_variable", "video_driver_name", "sandboxed"),
+    *("folder_unwritable", "cpu_first", "loaders_disagree", "library_shadowed", "icd_unreadable", "icd_insecure"),
+)
+"""Causes that time does not mend."""
 
 
 @dataclass(frozen=True)
@@ -22,47 +29,92 @@ class Decision:
     passed: bool
     findings: Sequence[Finding]
     lines: Sequence[str]
+    may_mend: bool = False
+    """Whether it fails only for what a driver that is late would explain."""
 
 
-def _is_unused_integrated_gpu(facts: Facts, finding: Finding) -> bool:
-    """Under auto, the graphics in an Intel processor count as planned, though no one ever gave them a runtime."""
-    only_integrated = [gpu.pci_address for gpu in facts.gpus if gpu.vendor == "intel"] == [_INTEGRATED]
-    no_runtime = any(each.code == "runtime_missing" and each.subject == "intel" for each in facts.findings)
-    about_it = (finding.code, finding.subject) == ("no_gpu_device", "intel")
-    return about_it and only_integrated and no_runtime and "intel" not in facts.plan.requested
+@dataclass(frozen=True)
+class Circumstances:
+    need: Need = Need([COMPUTE])  # noqa: RUF009  It is frozen.
+    service: Service | None = None
+    limit: str | None = None
+    """Those of its limits that are low."""
+    cuda: Collection[str] | None = None
 
 
-def _line(finding: Finding, limit: str | None) -> str:
-    if finding.waived:
-        return f"{finding.code}: {finding.message} Waived: {finding.waived}"
+_USUAL = Circumstances()
+
+
+def _in_its_sandbox(finding: Finding, facts: Facts, service: Service | None) -> Finding:
+    """From inside, a hidden node looks like one that is missing, and a forbidden one like one with a wrong mode."""
+    if not service or not (finding.code in _OUT_OF_REACH or finding.code == "video_driver_missing"):
+        return finding
+    closed = [node for node in facts.nodes if node.access != "granted"]
+    policies = [key for key in ("DevicePolicy", "DeviceAllow") if service.values(key)]
+    policies += ["ProtectClock"] if service.is_on("ProtectClock") else []
+    if service.is_on("PrivateDevices") and not facts.nodes:
+        setting, remedy = "PrivateDevices", "PrivateDevices=no"
+    elif policies and closed and all(node.mode.endswith("6") or node.group in facts.observer.groups for node in closed):
+        setting, remedy = policies[0], " ".join(f"DeviceAllow={node.path}" for node in closed)
+    else:
+        return finding
+    message = f"{setting}= keeps {service.name} from the GPU's device nodes."
+    return Finding(
+        service.name, message, (), f"sudo systemctl edit {service.name}  # [Service] {remedy}", ERROR, "sandboxed"
+    )
+
+
+def _by_its_limits(finding: Finding, limit: str | None) -> Finding:
+    """A healthy runtime fails under them, and is not to blame."""
     if any(f"signal {signal.SIGSYS.value} " in line for line in finding.evidence):
-        return f"{finding.code}: This service's SystemCallFilter forbids a call that the runtime makes. Allow it."
+        message = "This service's SystemCallFilter forbids a call that the runtime makes."
+        return replace(finding, message=message, fix="Allow it.")
     if limit and {finding.code, finding.cause}.intersection(_LOOK_LIKE_A_LIMIT):
-        return f"{finding.code}: {finding.message} This service has {limit}, which may be too little. Raise that first."
-    return f"{finding.code}: {finding.message} Fix: {finding.fix}"
+        return replace(finding, fix=f"This service has {limit}, which may be too little. Raise that first.")
+    return finding
 
 
-def decide(facts: Facts, waivers: Sequence[Waiver], today: date, strict: bool, limit: str | None = None) -> Decision:
-    """A waiver for a cause covers its symptoms. None lets a service start with no working GPU at all."""
+def _may_mend(finding: Finding, facts: Facts) -> bool:
+    """A node belongs to root until udev has seen to it."""
+    if finding.code == "device_permission":
+        return any(node.access != "granted" and node.group == "root" for node in facts.nodes)
+    return finding.code not in _SETTINGS
+
+
+def decide(
+    facts: Facts, waivers: Sequence[Waiver], today: date, strict: bool, given: Circumstances = _USUAL
+) -> Decision:
+    """A waiver for a cause covers its symptoms. None lets a service start with no GPU at all."""
     findings = waive(facts.findings, waivers, today)
-    errors = [finding for finding in findings if finding.severity == ERROR]
 
-    def follows_waived(symptom: Finding) -> bool:
-        causes = [each for each in findings if each.code == symptom.cause]
-        return bool(causes) and all(each.waived for each in causes)
+    def stands(finding: Finding) -> bool:
+        causes = [each for each in findings if each.code == finding.cause]
+        return not (waive([finding], waivers, today)[0].waived or (causes and all(each.waived for each in causes)))
 
+    stages = supply.assess(facts, given.need, given.cuda)
+    gpus = list(dict.fromkeys(name for each in stages for name in each.gpus))
+    has_some = bool(gpus) or any(each.unseen for each in stages)
+    lacks = [(each.name, _in_its_sandbox(lack, facts, given.service)) for each in stages for lack in each.lacks]
+    unmet = [(stage, lack) for stage, lack in lacks if stands(lack) or not has_some]
     # What runs now says nothing of whether a service may start.
-    standing = [
-        each for each in errors if not (each.waived or follows_waived(each) or each.code.startswith("workload_"))
+    errors = [each for each in findings if each.severity == ERROR and not each.code.startswith("workload_")]
+    others = [each for each in errors if strict and stands(each) and not (each.cause and unmet)]
+    causes = list({(each.code, each.subject): each for each in (*others, *(lack for _stage, lack in unmet))}.values())
+
+    lines = [
+        f"{each.code}: {each.message} Fix: {each.fix}" for each in (_by_its_limits(c, given.limit) for c in causes)
     ]
-    fatal = [each for each in standing if each.code in _FATAL and not _is_unused_integrated_gpu(facts, each)]
-    gpus = [gpu.name for gpu in facts.working_gpus]
-    passed = bool(gpus) and not (standing if strict else fatal)
-    lines = [_line(finding, limit) for finding in errors]
+    lines += [f"{lack.code}: {lack.message} It is waived." for stage, lack in lacks if (stage, lack) not in unmet]
+    lines += [f"Not checked: {each.name}. {each.unseen}" for each in stages if each.unseen]
     lines += [
         f"The waiver of {each.code} expired on {each.expires}."
         for each in waivers
-        if each.has_expired(today) and any(map(each.matches, standing))
+        if each.has_expired(today) and any(map(each.matches, causes))
     ]
-    lines.append(f"passed: {', '.join(gpus)}" if passed else "FAILED: no GPU can be relied on")
-    return Decision(passed, findings, lines)
+    wanting = " or ".join(dict.fromkeys(stage for stage, _lack in unmet))
+    failure = (
+        f"FAILED: it would not get what it needs to {wanting} on a GPU" if unmet else "FAILED: the guard is strict"
+    )
+    lines.append(failure if causes else f"passed: {', '.join(gpus) or 'nothing speaks against it'}")
+    may_mend = bool(causes) and all(_may_mend(each, facts) for each in causes)
+    return Decision(not causes, findings, list(dict.fromkeys(lines)), may_mend)

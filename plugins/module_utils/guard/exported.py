@@ -7,8 +7,12 @@ from typing import Sequence
 from ..metrics import CORES_HELP, MISPLACED_HELP, ON_GPU_HELP, Gauge
 from ..model.facts import Facts
 from ..model.finding import Finding
+from ..model.guard import Installation
 from ..model.workload import NOT_KNOWN, Workload
+from ..system import systemd
 from .decision import Decision
+
+_NO_GUARD = Installation()
 
 
 def _workloads(workloads: Sequence[Workload], findings: Sequence[Finding]) -> list[Gauge]:
@@ -28,7 +32,7 @@ def _workloads(workloads: Sequence[Workload], findings: Sequence[Finding]) -> li
             [each for each in workloads if (each.kind, each.name) == (kind, name)],
             {"kind": kind, "name": name},
         )
-        known = [each.is_on_gpu for each in alike if each.state != NOT_KNOWN]
+        known = [each.is_on_gpu for each in alike if each.state != NOT_KNOWN and not each.waits_for_job]
         if len(known) == len(alike) or not all(known):  # What was not seen is neither a pass nor a fault.
             on_gpu.add(int(all(known)), **labels)
         declared.add(int(any(each.declared for each in alike)), **labels)
@@ -48,16 +52,23 @@ def _workloads(workloads: Sequence[Workload], findings: Sequence[Finding]) -> li
     return gauges
 
 
-def metrics(facts: Facts, decision: Decision, now: float) -> str:
-    gauges = when, verdict, working, findings = (
+def metrics(facts: Facts, decision: Decision, now: float, installed: Installation = _NO_GUARD) -> str:
+    gauges = when, verdict, bypassed, enforced, working, findings = (
         Gauge("opencl_guard_timestamp_seconds", "When the guard last ran."),
-        Gauge("opencl_guard_passed", "Whether a service with this account's view would be let start."),
+        Gauge("opencl_guard_passed", "Whether a service with this account's view would get what it needs."),
+        Gauge("opencl_guard_bypassed", "Whether the bypass file lets every service start."),
+        Gauge("opencl_guard_enforced", "Whether the guard can stop the unit's next start."),
         Gauge("opencl_guard_gpus_working", "GPUs that programs are offered, and that compute correctly."),
         Gauge("opencl_guard_findings", "Findings that are not waived, by code."),
     )
     when.add(int(now))
     verdict.add(decision.passed)
-    working.add(len(facts.working_gpus))
+    bypassed.add(int(installed.is_bypassed))
+    lapsed = {each.subject for each in decision.findings if each.code == "guard_not_active"}
+    for unit in installed.units:
+        is_lapsed = any(unit in (name, systemd.template_of(name)) for name in lapsed)
+        enforced.add(int(not (is_lapsed or installed.is_bypassed)), unit=unit)
+    working.add(len(facts.working_gpus) if facts.means_opencl else sum(bool(each.api) for each in facts.video))
     standing = [finding for finding in decision.findings if not finding.waived]
     for finding in standing:
         findings.add(1, code=finding.code, severity=finding.severity)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 from dataclasses import dataclass, field
@@ -15,12 +16,17 @@ from ..child.channel import Channel
 from ..child.identity import Account
 from ..errors import Refusal
 from ..model.config_file import MANAGED
+from ..model.guard import DROP_IN, ENFORCE, WAIT, Guarded
+from ..observe import guarding
 from ..parsers import workloads
+from ..subject import unit_files, wrappers
 from ..subject.service import Service
 from ..system import systemd
 from ..text import words
 from ..vendors import planning
-from . import policy, program
+from . import policy, program, trial
+
+_TIME_TO_CHECK, _LONGEST_WAIT = 30, 3600
 
 # Each setting that can keep a program from running, with those that let it run again.
 _BARRIERS = {
@@ -37,7 +43,10 @@ class Guard:
     state: str = "present"
     vendors: Sequence[str] = ("auto",)
     units: Sequence[str] = ()
-    exclusive: bool = True
+    exclusive: bool = False
+    mode: str = ENFORCE
+    wait: float = WAIT
+    expect: Mapping[str, Any] | None = None
     strict: bool = False
     waivers: Sequence[Mapping[str, Any]] = ()
     workloads: object = None
@@ -46,10 +55,24 @@ class Guard:
     interval: str = "10min"
     reload: bool = False
 
+    @property
+    def arguments(self) -> str:
+        return f"--vendors {','.join(planning.parse(self.vendors))}{' --strict' if self.strict else ''}"
+
+    @property
+    def means_opencl(self) -> bool:
+        return planning.NONE not in planning.parse(self.vendors)
+
+    @property
+    def services(self) -> list[str]:
+        return list(dict.fromkeys(map(systemd.service_name, words(self.units))))
+
 
 @dataclass
 class GuardProgress(Progress):
     removed: list[str] = field(default_factory=list)
+    needs: dict[str, Sequence[str]] = field(default_factory=dict)
+    held_back: list[str] = field(default_factory=list)
 
 
 def _depth(service: Service, key: str, program: str) -> int:
@@ -80,14 +103,17 @@ def _refuse(problem: str) -> None:
     raise Refusal(problem)
 
 
-def _service(unit: str, lacking: Callable[[str], None]) -> str:
+def _drop_in(name: str, guard: Guard, lacking: Callable[[str], None]) -> str:
     """A misspelt name would leave the real service unguarded."""
-    name = systemd.service_name(unit)
     if systemd.is_installed(name):
         check_guardable(Service(name).with_settings())
     else:
         lacking(f"There is no unit {name!r} on this host.")
-    return name
+    service, seconds = unit_files.read(name, without=[DROP_IN]), math.ceil(guard.wait) + _TIME_TO_CHECK
+    unit = name.replace("@.", "@%i.").replace("\\", "\\\\")
+    lines = ["[Service]", f"ExecStartPre={wrappers.privileges(service)}{PROGRAM} {guard.arguments} --unit {unit}"]
+    lines += [f"TimeoutStartSec={seconds}"] if unit_files.start_timeout(service) < seconds else []
+    return "".join(f"{line}\n" for line in lines)
 
 
 def _can_write(account: Account, folder: str) -> bool:
@@ -128,20 +154,24 @@ def wanted_files(
     """`lacking` is told of what the guard needs, and an earlier task of the play could have made."""
     if guard.state == "absent":
         return {}
-    command = f"{PROGRAM} --vendors {','.join(planning.parse(guard.vendors))}{' --strict' if guard.strict else ''}"
-    texts = {
-        guard_files.drop_in(_service(unit, lacking)): f"[Service]\nExecStartPre={command}\n"
-        for unit in words(guard.units)
-    }
+    if not 0 <= guard.wait <= _LONGEST_WAIT:
+        raise Refusal(f"wait must be from 0 to {_LONGEST_WAIT} seconds, not {guard.wait:g}.")
+    command = f"{PROGRAM} {guard.arguments}"
+    texts = {guard_files.drop_in(name): _drop_in(name, guard, lacking) for name in guard.services}
     texts.update(_timer(guard, command, guard.metrics_dir, lacking) if guard.metrics_dir else {})
     kept = {} if guard.exclusive else dict(present)
+    earlier, expected = policy.among(present), policy.expected(guard.expect or {})
     wishes = policy.Policy(
-        waivers=[policy.waiver(each) for each in guard.waivers], workloads=workloads.parse(guard.workloads, "workloads")
+        waivers=[policy.waiver(each) for each in guard.waivers],
+        workloads=workloads.parse(guard.workloads, "workloads"),
+        units=[
+            Guarded(name, guard.mode, float(guard.wait), expected, earlier.of(name).seen) for name in guard.services
+        ],
     )
-    content = wishes.added_to(policy.parse(kept.pop(policy.PATH, None))).content()
+    content = (wishes if guard.exclusive else wishes.added_to(earlier)).content()
     return {
         **kept,
-        PROGRAM: program.build(),
+        PROGRAM: program.build(present.get(PROGRAM, b"")),
         **({policy.PATH: content} if content else {}),
         **{path: (MANAGED + text).encode() for path, text in texts.items()},
     }
@@ -154,6 +184,12 @@ def converge(guard: Guard, dry_run: bool, progress: GuardProgress) -> None:
         progress.note([f"{problem} A real run fails here, unless an earlier task sees to that."])
 
     wanted = wanted_files(guard, state.files, foresee if dry_run else _refuse)
+    if state.systemd_runs and os.geteuid() == 0:
+        wanted, trials = trial.of_all(state.files, wanted)
+        progress.held_back = [each.workload.name for each in trials if each.holds_back]
+        progress.note(note for each in trials for note in each.notes())
+    for name in guard.services if wanted else ():
+        progress.needs[name] = policy.among(wanted).need(name, guard.means_opencl, guarding.asked_by(name)).stages
     metrics = filter(None, map(guard_files.metrics_file, (state.files, wanted)))
     steps = [*leftovers.plan_removal(metrics), *guard_files.plan_guard(state, wanted, guard.reload)]
     progress.removed = guard_files.losses(state, wanted)

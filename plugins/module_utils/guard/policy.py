@@ -1,47 +1,26 @@
-"""What the guard knows of the operator's wishes. It is a file of its own, so a change needs no reload of systemd."""
+"""From the module's options to what guard.json holds."""
 
 from __future__ import annotations
 
-import json
-from dataclasses import dataclass
 from datetime import date
-from typing import Any, Mapping, Sequence
+from typing import Any, Mapping
 
 from ..errors import Refusal
-from ..model import codec
 from ..model.config_file import GUARD_POLICY
+from ..model.guard import Policy as Policy
+from ..model.need import Need
 from ..model.waiver import Waiver
-from ..model.workload import Declaration
+from ..parsers import video
+from ..parsers.guard import parse as parse
 
 PATH = GUARD_POLICY
-VERSION = 1
 _WAIVER_KEYS = ("code", "reason", "subject", "expires")
 
 
-@dataclass(frozen=True)
-class Policy:
-    version: int = VERSION
-    waivers: Sequence[Waiver] = ()
-    workloads: Sequence[Declaration] = ()
-
-    def added_to(self, earlier: Policy) -> Policy:
-        waivers = {(each.code, each.subject): each for each in (*earlier.waivers, *self.waivers)}
-        workloads = {(each.kind, each.name): each for each in (*earlier.workloads, *self.workloads)}
-        return Policy(waivers=list(waivers.values()), workloads=list(workloads.values()))
-
-    def content(self) -> bytes | None:
-        """None where there is nothing to say."""
-        return json.dumps(codec.dump(self), indent=2).encode() + b"\n" if self.waivers or self.workloads else None
-
-
-def parse(content: bytes | None) -> Policy:
-    try:
-        policy = Policy() if content is None else codec.load(Policy, json.loads(content))
-    except (ValueError, TypeError, RecursionError) as error:
-        raise Refusal(f"{PATH} cannot be read ({error}). Install the guard again.") from None
-    if policy.version != VERSION:
-        raise Refusal(f"{PATH} is of format {policy.version}. Install the guard again.")
-    return policy
+def expected(entry: Mapping[str, Any]) -> Need:
+    """The other expectations are about the host, and stop no service."""
+    formats = (video.formats(entry.get(stage), f"expect.{stage}") for stage in ("decode", "encode"))
+    return Need(gpus=int(entry.get("gpus") or 0), decode=next(formats), encode=next(formats))
 
 
 def waiver(entry: Mapping[str, Any]) -> Waiver:
@@ -54,3 +33,11 @@ def waiver(entry: Mapping[str, Any]) -> Waiver:
     except ValueError:
         raise Refusal(f"The waiver of {code} must expire on a date such as 2027-03-31, not {expires!r}.") from None
     return Waiver(code.lower(), reason, subject or "*", last_day)
+
+
+def among(files: Mapping[str, bytes]) -> Policy:
+    """Installing the guard again is the remedy for a file that cannot be read."""
+    try:
+        return parse(files.get(PATH))
+    except Refusal:
+        return Policy()

@@ -27,7 +27,7 @@ def needs(case: Case) -> Iterator[tuple[str, str, list[Node]]]:
     for vendor in case.plan.gpu_vendors or dict.fromkeys(offering):
         addresses = {None, *(gpu.pci_address for gpu in case.fitted(vendor))}
         own = [node for node in case.host.machine.nodes if node.gpu in addresses]
-        for pattern in VENDORS[vendor].nodes:
+        for pattern in (each for each in VENDORS[vendor].nodes if case.plan.opencl or each != "/dev/kfd"):
             yield vendor, pattern, [node for node in own if fnmatch.fnmatch(node.path, pattern)]
 
 
@@ -192,7 +192,7 @@ def sandboxed(case: Case) -> Iterator[Finding]:
         )
     folders = {"temporary": observer.temporary_folder, "cache": observer.cache_folder}
     lacking = [kind for kind, folder in folders.items() if not folder]
-    if observer.pid and lacking:
+    if observer.pid and lacking and case.plan.opencl:
         fatal = len(lacking) == len(folders) or ("pocl" in case.plan.vendors and "cache" in lacking)
         yield Finding(
             str(observer),

@@ -52,8 +52,9 @@ def unsupported_environment(case: Case) -> Iterator[Finding]:
 
 @rule(INFO)
 def gpu_not_for_compute(case: Case) -> Iterator[Finding]:
-    """A GPU is a virtual function; or it is passed through, or is a console's card, and the host has a better one.
+    """A GPU is a virtual function, or the host has a better one and this one is passed through or is a console's card.
 
+    So is a processor's graphics with no runtime, beside a card that works. To use it, name its vendor in the plan.
     It is left out of the plan: nothing is installed for it, and it chooses no driver branch.
 
     Evidence: The PCI device and its driver.

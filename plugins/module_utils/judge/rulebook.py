@@ -7,6 +7,7 @@ from dataclasses import replace
 from ..model.finding import Finding, worst_first
 from ..model.plan import Plan
 from ..model.snapshot import Snapshot
+from ..vendors import planning
 from ..vendors.releases import is_supported
 from . import (
     access,
@@ -14,6 +15,7 @@ from . import (
     containers,
     drivers,
     fixes,
+    guard,
     hardware,
     icds,
     loaders,
@@ -49,8 +51,24 @@ _TOLD_BY_FILES = (
     *(icds.icd_insecure, icds.icd_unreadable, icds.icd_malformed, icds.icd_missing, icds.icd_dangling),
     *(offers.runtime_missing, offers.no_platform, offers.unplanned_runtime),
 )
-GROUPS = {**_ABOUT_THE_HOST, **_ABOUT_FILES, **_ABOUT_WORKLOADS}
+_ONLY_FOR_OPENCL = (
+    hardware.unsupported_environment,
+    hardware.runtime_unsupported_gpu,
+    hardware.kernel_unsupported,
+    containers.cdi_spec_without_icd,
+    video.no_image_support,
+)
+GROUPS = {**_ABOUT_THE_HOST, **_ABOUT_FILES, **_ABOUT_WORKLOADS, "Guard": guard}
 RULES = {group: [each for each in vars(module).values() if isinstance(each, Rule)] for group, module in GROUPS.items()}
+
+
+def _applies(group: str, rule: Rule[Case], host: Snapshot, plan: Plan) -> bool:
+    """Where no OpenCL is meant, the GPUs, their drivers, their nodes and their video are still judged."""
+    if host.files_only and rule not in _TOLD_BY_FILES:
+        return False
+    if plan.opencl or rule is offers.no_gpu_fitted:
+        return True
+    return (group in _ABOUT_THE_HOST or GROUPS[group] is video) and rule not in _ONLY_FOR_OPENCL
 
 
 def _can_provision(host: Snapshot, finding: Finding) -> bool:
@@ -61,8 +79,9 @@ def _can_provision(host: Snapshot, finding: Finding) -> bool:
 def judge(host: Snapshot, plan: Plan) -> list[Finding]:
     """The findings, worst first."""
     findings: list[Finding] = []
+    plan = plan if plan.opencl else planning.for_video(host)
     for group in (*_ABOUT_THE_HOST, *_ABOUT_FILES):
-        for rule in (each for each in RULES[group] if each in _TOLD_BY_FILES or not host.files_only):
+        for rule in (each for each in RULES[group] if _applies(group, each, host, plan)):
             found = rule.apply(Case(host, plan, tuple(findings)))
             inside = host.observer.own_files and group in _ABOUT_FILES
             findings += [sandboxes.from_outside(each, host.observer) for each in found] if inside else found

@@ -40,6 +40,8 @@ class Running:
     audited: bool = False
     """Whether `seen` is from its own eyes."""
     earlier: Sequence[Finding] = ()
+    lacks: Sequence[Finding] | None = None
+    """Why its own view does not offer what its stages need. None where that was not asked."""
 
     def finding(self, message: str, fix: str, severity: str = "") -> Finding:
         return Finding(self.workload.name, message, self.workload.evidence, fix, severity)
@@ -50,10 +52,12 @@ class Running:
 
     def obstacle(self) -> Finding | None:
         """What would keep the GPU from it after a restart too."""
+        if self.lacks is not None and not self.lacks:
+            return None
         blocking = [each for each in self.seen if each.blocks in (*self.planned, EVERY_VENDOR) and not each.cause]
         fatal = [each for each in self.seen if each.severity == ERROR and each.code in ("sandboxed", "no_gpu_device")]
         causes = [each for each in blocking if each.severity == ERROR or each.code == "environment_override"]
-        return next(iter([*causes, *(each for each in fatal if not each.cause)]), None)
+        return next(iter([*causes, *(each for each in fatal if not each.cause), *(self.lacks or ())]), None)
 
     def restart(self, message: str, advice: str = "", severity: str = "") -> Finding:
         """A finding that a restart cures. Provision restarts only units and containers, and only when asked."""
@@ -155,7 +159,8 @@ def workload_without_gpu(case: Running) -> Iterator[Finding]:
     """A declared workload runs and holds no GPU, or some of its busy workers hold none.
 
     The subject of `unit`, `container` or `pid` is reported if it has loaded OpenCL. A guarded unit that has not loaded
-    it, or that is at rest and is offered a GPU, gets an info, since it may take one for each job.
+    it, or that is at rest and is offered a GPU, gets an info, since it may take one for each job. One that is declared
+    `on_demand` and is at rest is reported only if it would not be offered what its stages need.
 
     Seen as: A service that started before the driver was up, found no device, and carried on without one.
     Evidence: What it has loaded, and what the driver says of it.
@@ -170,6 +175,11 @@ def workload_without_gpu(case: Running) -> Iterator[Finding]:
     if workload.pids_without_gpu:
         pids = ", ".join(map(str, workload.pids_without_gpu))
         yield case.explained(case.restart(f"The running {workload.label} has workers without a GPU: {pids}.", advice))
+    elif workload.waits_for_job:
+        obstacle = case.obstacle()
+        if obstacle:
+            message = f"The running {workload.label} is at rest, and its next job would get no GPU."
+            yield following(obstacle, case.finding(f"{message} Cause: {obstacle.code}.", ""))
     elif workload.state == NO_GPU and workload.declared_by == BY_GUARD and _waits_for_job(case):
         yield case.finding(f"The running {workload.label} is at rest, and holds no GPU.", _DECLARE, INFO)
     elif workload.state == NO_GPU and (workload.has_loader or workload.libraries):
@@ -178,7 +188,7 @@ def workload_without_gpu(case: Running) -> Iterator[Finding]:
         finding = case.finding(
             f"The running {workload.label} holds no GPU, and has not loaded OpenCL or a video driver.",
             case.advised("Turn on its use of the GPU.", programs.turn_on, *workload.required)
-            + " If it starts a program for each job, guard it rather than declare it.",
+            + " If it takes a GPU only for each job, declare it with on_demand: true.",
         )
         if workload.declared_by == BY_NAME:
             yield case.explained(finding)

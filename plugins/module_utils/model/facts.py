@@ -146,6 +146,10 @@ class Facts:
     video: Sequence[Video] = ()
 
     @property
+    def means_opencl(self) -> bool:
+        return "none" not in self.plan.requested
+
+    @property
     def devices(self) -> list[DeviceFacts]:
         return [device for platform in self.platforms for device in platform.devices]
 

@@ -15,6 +15,8 @@ class Plan:
     gpu_vendors: Sequence[str]
     cpu_vendors: Sequence[str] = ()
     auto: bool = False
+    opencl: bool = True
+    """False where none is meant. Any vendors are then those whose GPUs decode and encode."""
 
     @property
     def vendors(self) -> list[str]:

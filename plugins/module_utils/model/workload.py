@@ -31,12 +31,19 @@ class Declaration:
     """Empty to have them found."""
     source: str = BY_NAME
     max_cpu_cores: float = 0
+    on_demand: bool = False
+    """It may hold no GPU between jobs."""
 
     @property
     def entry(self) -> dict[str, object]:
         """As it is written in the inventory, and in the option `workloads`."""
         accepted = {"max_cpu_cores": self.max_cpu_cores} if self.max_cpu_cores else {}
-        return {self.kind: self.name, "stages": list(self.stages), **accepted}
+        return {
+            self.kind: self.name,
+            "stages": list(self.stages),
+            **accepted,
+            **({"on_demand": True} if self.on_demand else {}),
+        }
 
 
 @dataclass(frozen=True)
@@ -128,6 +135,14 @@ class Workload:
 
     own_cpu_code: bool = False
     """What it does on the CPU is in the program's own code, and not on a CPU runtime: no restart would move it."""
+    on_demand: bool = False
+    stages_declared: bool = False
+    """Whether `required` is as it was declared."""
+
+    @property
+    def waits_for_job(self) -> bool:
+        """It was declared to hold no GPU between jobs, and it is between two."""
+        return self.on_demand and self.at_rest and self.state == NO_GPU
 
     @property
     def is_on_cpu_runtime(self) -> bool:

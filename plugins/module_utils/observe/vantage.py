@@ -15,7 +15,7 @@ from ..child.identity import Account
 from ..errors import Refusal
 from ..model.snapshot import DEVICE_POLICY, SECCOMP, Machine, Observer, Unchecked
 from ..model.workload import PROCESS, UNIT, Owner
-from ..subject import confinement, placeholder, startup
+from ..subject import confinement, placeholder, startup, wrappers
 from ..subject.profiles import Profiles
 from ..subject.service import Service
 from ..subject.subject import Subject
@@ -174,7 +174,13 @@ def at_next_start(service: Service, seconds: float, pid: int | None = None) -> I
         process = Process.numbered(own_pid)
         with suppress(Refusal, OSError):  # It has ended meanwhile.
             process = _as_its_command_leaves_it(process, service, Process.numbered(pid)) if pid else process
-        yield _of_service(service, process)
+        yield _of_service(service, process if pid else _through_its_wrappers(process, service))
+
+
+def _through_its_wrappers(fresh: Process, service: Service) -> Process:
+    launch = wrappers.of(service, fresh.environment)
+    account = launch.account if fresh.next_account().uid == 0 else None
+    return replace(fresh, environment=launch.environment, account=account)
 
 
 def _as_its_command_leaves_it(fresh: Process, service: Service, running: Process) -> Process:

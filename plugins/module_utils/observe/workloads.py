@@ -31,10 +31,10 @@ from ..model.workload import (
 from ..subject import finding, owners
 from ..subject.subject import Subject
 from ..system import proc, systemd
+from . import guarding
 from .live import sampling, scan, states, steadiness
 from .live.scan import Process
 
-GUARD_DROP_IN = "gpuhost-opencl-guard.conf"
 TIMEOUT = 30
 
 GLANCE, _FIRST_LOOK, _SECOND_LOOK = 0.25, 1.0, 2.0
@@ -60,8 +60,7 @@ def job(declared: Sequence[Declaration], timeout: float) -> jobs.Job:
     """Discovery as a job, to run beside others."""
 
     def look(ours: Collection[int]) -> Discovery:
-        guarded = systemd.with_drop_in(GUARD_DROP_IN) if systemd.is_running() else []
-        every = [*declared, *(Declaration(UNIT, name.replace("@.", "@*."), source=BY_GUARD) for name in guarded)]
+        every = [*declared, *guarding.declarations()]
         every.sort(key=lambda each: (BY_NAME, BY_GUARD, BY_OBSERVER).index(each.source))
         first = _look(every, _with_runtimes, ours, _FIRST_LOOK if every else GLANCE, timeout)
         doubted = any(map(_looks_wrong, first.workloads))
@@ -165,7 +164,7 @@ def _with_runtimes() -> tuple[set[int], set[int]]:
 def _looks_wrong(workload: Workload) -> bool:
     """In a way that a longer look may change: a burst on the CPU, or a pause on the GPU."""
     doubted = workload.own_cpu_code or workload.state == MIXED or NOT_KNOWN in workload.stages.values()
-    missing = workload.state == NO_GPU or bool(workload.pids_without_gpu)
+    missing = (workload.state == NO_GPU and not workload.waits_for_job) or bool(workload.pids_without_gpu)
     return (bool(workload.declared_by) and doubted) or (workload.declared_by == BY_NAME and missing)
 
 
@@ -233,6 +232,8 @@ def _without_processes(subject: Subject, declared: Declaration | None) -> Worklo
         declared=declared.source != BY_OBSERVER,
         declared_by=declared.source,
         required=declared.stages,
+        stages_declared=bool(declared.stages),
+        on_demand=declared.on_demand,
         owner=subject.owner,
         evidence=[subject.absence] if subject.absence else [],
         unit_state=(subject.service.state or None) if subject.service else None,

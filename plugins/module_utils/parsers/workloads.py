@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import ast
 import difflib
+import json
 import math
 import re
 from dataclasses import replace
 from typing import Any, Iterable, Iterator, Mapping
 
 from ..errors import Refusal
-from ..model.workload import COMPUTE, CONTAINER, KINDS, PROCESS, STAGES, UNIT, Declaration
+from ..model.workload import BY_NAME, COMPUTE, CONTAINER, KINDS, PROCESS, STAGES, UNIT, Declaration
 from ..system import systemd
 from ..text import words
 
 LIMIT = 64
 """Entries. Each costs a round of probes."""
 _TEXT_LIMIT = 1 << 16
-_FORM = f"An entry is a unit's name, or has one of {', '.join(KINDS)}, and perhaps stages and max_cpu_cores."
-_KEYS = (*KINDS, "stages", "max_cpu_cores")
+_FORM = f"An entry is a unit's name, or has one of {', '.join(KINDS)}, and perhaps stages, max_cpu_cores and on_demand."
+_KEYS = (*KINDS, "stages", "max_cpu_cores", "on_demand")
 _PLAIN = (COMPUTE,)
 _NAMES = {
     "unit": r"(user@[0-9]+\.service/)?[\w:.@\\*?][\w:.@\\*?-]{0,254}",
@@ -46,6 +47,7 @@ def parse(value: object, variable: str = "opencl_workloads") -> list[Declaration
             each,
             stages=both if earlier.stages or each.stages else [],
             max_cpu_cores=max(each.max_cpu_cores, earlier.max_cpu_cores),
+            on_demand=each.on_demand or earlier.on_demand,
         )
     return list(wanted.values())
 
@@ -77,12 +79,20 @@ def _guess(word: str, known: Iterable[str]) -> str:
     return shown + (f" (did you mean {close[0]}?)" if close else "")
 
 
+def _decoded(text: str) -> object:
+    """JSON, or Python's spelling of it, which an INI inventory has."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        return ast.literal_eval(text)
+
+
 def _entries(value: object, variable: str) -> Iterator[Mapping[Any, Any]]:
     if isinstance(value, str) and len(value) > _TEXT_LIMIT:
         raise Refusal(f"{variable} is longer than {_TEXT_LIMIT} characters.")
     if isinstance(value, str) and "{" in value:  # From -e NAME=VALUE or an INI inventory, where all is text.
         try:
-            value = ast.literal_eval(value.strip())
+            value = _decoded(value.strip())
         except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
             raise Refusal(f"{variable} is text with a brace, and is not valid JSON. {_FORM}") from None
     for item in value if isinstance(value, (list, tuple)) else [value]:
@@ -106,7 +116,15 @@ def _declaration(entry: Mapping[Any, Any], place: str) -> Declaration:
     auto = [word.lower() for word in words(given.get("stages"))] == ["auto"]
     own = [] if auto else stages(given.get("stages"), place)
     accepted = _cores(given.get("max_cpu_cores"), place)
-    return Declaration(kinds[0], name(kinds[0], given[kinds[0]], place), own, max_cpu_cores=accepted)
+    on_demand = _flag(given.get("on_demand"), f"{place} must give on_demand")
+    return Declaration(kinds[0], name(kinds[0], given[kinds[0]], place), own, BY_NAME, accepted, on_demand)
+
+
+def _flag(value: object, demand: str) -> bool:
+    word = str("" if value is None else value).strip().lower()
+    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0", ""):
+        raise Refusal(f"{demand} as true or false.")
+    return word in ("true", "yes", "on", "1")
 
 
 def _cores(value: object, place: str) -> float:

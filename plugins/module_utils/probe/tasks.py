@@ -79,6 +79,36 @@ def probe_loader(channel: Channel, path: str) -> None:
             channel.send(version=version.value.decode(errors="replace"))
 
 
+def first_gpus(channel: Channel, path: str, count: int, software: str) -> None:
+    """What a program gets from this loader, and a kernel on as many of its GPUs as a program would take."""
+    library = _open(channel, path)
+    if not library:
+        return
+    loader = Api(library.symbol)
+    for api, platform, device in _list(channel, [(loader, platform) for platform in loader.platforms()]):
+        described = describe.device(api, device)
+        is_taken = count > 0 and described["type"] == "gpu" and not re.search(software, described["name"])
+        if is_taken:
+            with kernel.context_for(api, platform, device) as context:
+                kernel.check(api, context, device)
+        count -= is_taken
+        channel.send(computed={"kernel": "passed" if is_taken else "unchecked"})
+
+
+def cuda_gpus(channel: Channel) -> None:
+    """The PCI address of each GPU that CUDA offers. The first must also give a context."""
+    cuda = ctypes.CDLL("libcuda.so.1")
+    count, device, context, text = ctypes.c_int(), ctypes.c_int(), ctypes.c_void_p(), ctypes.create_string_buffer(32)
+    if cuda.cuInit(0) or cuda.cuDeviceGetCount(ctypes.byref(count)):
+        return
+    for index in range(count.value):
+        if cuda.cuDeviceGet(ctypes.byref(device), index) or cuda.cuDeviceGetPCIBusId(text, len(text), device):
+            return
+        if not index and cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), device):
+            return
+        channel.send(address=text.value.decode().lower()[-12:])
+
+
 def workload(channel: Channel, software: str) -> None:
     """A well-behaved application: it asks the system's loader for GPUs, names them, and computes on each, or fails.
 

@@ -120,9 +120,18 @@ def _failure(service: Service, more: Sequence[str]) -> str | None:
     return None if pid else f"See `journalctl -u {name}`."
 
 
+def _limits(service: Service) -> list[str]:
+    return [f"{key}={value}" for key, value in service.expanded() if _LIMITS.fullmatch(key)]
+
+
+def run_before_start(service: Service, command: str, more: Sequence[str]) -> None:
+    """As an ExecStartPre, within the service's limits and these further settings."""
+    _failure(service, [*_limits(service), *more, f"ExecStartPre={command}"])
+
+
 def failure_of_checks(service: Service, guards: Sequence[str]) -> str | None:
     """Try its conditions, and these of its ExecStartPre within its limits. Says where to read why they fail."""
-    limits = [f"{key}={value}" for key, value in service.expanded() if guards and _LIMITS.fullmatch(key)]
+    limits = _limits(service) if guards else []
     conditions = [f"{key}={service.expand(value)}" for key, value in service.conditions]
     return _failure(service, [*limits, *(f"ExecStartPre={each}" for each in guards), "[Unit]", *conditions])
 

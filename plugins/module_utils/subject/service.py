@@ -137,6 +137,14 @@ class Service:
     def has_own_root(self) -> bool:
         return bool(self.values("RootDirectory") or self.values("RootImage"))
 
+    @property
+    def instance(self) -> str:
+        return self.name.rpartition(".")[0].partition("@")[2]
+
+    @property
+    def unescaped_instance(self) -> str:
+        return _unescaped(self.instance)
+
     def expand(self, value: str) -> str:
         """Spell out the specifiers that would mean something else in a unit of another name.
 

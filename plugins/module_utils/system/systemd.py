@@ -10,6 +10,12 @@ from . import commands
 
 UNIT_FOLDER = "/etc/systemd/system"
 RUNTIME_UNIT_FOLDER = "/run/systemd/system"
+UNIT_PATH = (
+    *("/etc/systemd/system.control", "/run/systemd/system.control", "/run/systemd/transient"),
+    *("/run/systemd/generator.early", UNIT_FOLDER, RUNTIME_UNIT_FOLDER, "/run/systemd/generator"),
+    *("/usr/local/lib/systemd/system", "/lib/systemd/system", "/usr/lib/systemd/system", "/run/systemd/generator.late"),
+)
+"""As in systemd.unit(5). The first that has a name wins."""
 _RESTART_SCHEDULED = "5eb03494b6584870a536b337290809b3"
 
 

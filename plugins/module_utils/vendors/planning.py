@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+from dataclasses import replace
 from typing import Collection, Iterator, Sequence
 
 from ..errors import Refusal
@@ -10,10 +11,10 @@ from ..model.plan import Plan
 from ..model.snapshot import UNKNOWN, Gpu, Snapshot
 from ..text import words
 from .registry import VENDORS
-from .spare import spare_gpus
+from .spare import is_integrated, spare_gpus
 
-AUTO = "auto"
-_VALID = f"Name one or more of {', '.join(VENDORS)}, or {AUTO} to follow the PCI devices."
+AUTO, NONE = "auto", "none"
+_VALID = f"Name one or more of {', '.join(VENDORS)}, {AUTO} to follow the PCI devices, or {NONE} for no OpenCL."
 
 
 def parse(value: object) -> list[str]:
@@ -21,9 +22,11 @@ def parse(value: object) -> list[str]:
     if not names:
         raise Refusal(f"No vendor is planned: set opencl_vendors, as in `-e opencl_vendors=auto`. {_VALID}")
     for name in names:
-        if name != AUTO and name not in VENDORS:
-            guesses = difflib.get_close_matches(name, [*VENDORS, AUTO], n=1)
+        if name not in (*VENDORS, AUTO, NONE):
+            guesses = difflib.get_close_matches(name, [*VENDORS, AUTO, NONE], n=1)
             raise Refusal(f"Unknown vendor {name!r}{f' (did you mean {guesses[0]}?)' if guesses else ''}. {_VALID}")
+    if NONE in names and len(names) > 1:
+        raise Refusal(f"{NONE} means that a host has no OpenCL, so it cannot stand beside other vendors.")
     return names
 
 
@@ -33,7 +36,17 @@ def of(names: Collection[str], auto: bool = False) -> Plan:
 
 
 def resolve(requested: Sequence[str], snapshot: Snapshot) -> Plan:
+    if NONE in requested:
+        return Plan((), opencl=False)
     return of({*requested, *(_automatic(snapshot) if AUTO in requested else ())}, auto=AUTO in requested)
+
+
+def for_video(snapshot: Snapshot) -> Plan:
+    """Every GPU that is meant for work, and also a processor's graphics, which often do nothing but video."""
+    spare = spare_gpus(snapshot)
+    gpus = [gpu for gpu in snapshot.gpus if gpu not in spare or (is_integrated(gpu) and gpu.kernel_driver)]
+    makers = {"mesa" if gpu.kernel_driver in ("nouveau", "radeon") else gpu.vendor for gpu in gpus}
+    return replace(of(makers, auto=True), opencl=False)
 
 
 def _automatic(snapshot: Snapshot) -> Iterator[str]:

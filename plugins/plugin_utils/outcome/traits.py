@@ -63,7 +63,7 @@ def watched(host: HostOutcome) -> list[Watched]:
         groups.setdefault((workload.kind, workload.name), []).append(workload)
     found = []
     for (kind, name), group in groups.items():
-        seen = [each.is_on_gpu for each in group if each.state != NOT_KNOWN]
+        seen = [each.is_on_gpu for each in group if each.state != NOT_KNOWN and not each.waits_for_job]
         on_gpu = False if False in seen else True if len(seen) == len(group) else None
         found.append(Watched(kind, name, any(each.declared for each in group), on_gpu))
     return found

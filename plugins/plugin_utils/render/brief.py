@@ -48,8 +48,16 @@ def _gpus(host: HostOutcome) -> Iterator[str]:
     if not host.facts:
         return
     working = Counter(gpu.name + (f", driver {gpu.driver_version}" if gpu.driver_version else "") for gpu in host.gpus)
+    with_video = {each.pci_address for each in host.facts.video if each.api}
+    unused = {each.subject for each in host.facts.findings if each.code == "gpu_not_for_compute"}
+    states = {
+        **dict.fromkeys(unused, "not in use"),
+        **dict.fromkeys(() if host.facts.means_opencl else with_video, "for video"),
+    }
+    otherwise = "not working" if host.facts.means_opencl else "with no OpenCL"
     idle = Counter(
-        f"{card.name or f'{registry.title(card.vendor)} {card.vendor_id}:{card.device_id}'}, not working"
+        f"{card.name or f'{registry.title(card.vendor)} {card.vendor_id}:{card.device_id}'}, "
+        + states.get(card.pci_address, otherwise)
         for card in host.facts.gpus
         if not any(map(card.could_be, host.gpus))
     )

@@ -33,6 +33,8 @@ def standing(workload: Workload) -> tuple[str, str]:
         return workload.unstable, "error"
     if workload.state == NOT_KNOWN:
         return "unknown", "not_checked"
+    if workload.waits_for_job and not workload.stale:
+        return "between jobs", "ok"
     state = workload.state.replace("_", " ").replace("gpu", "GPU").replace("cpu", "CPU")
     if workload.is_on_gpu:
         return (f"{state}, stale", "warning") if workload.stale else (state, "ok")

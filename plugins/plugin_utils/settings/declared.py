@@ -43,6 +43,8 @@ _BY_NAME: dict[str, kinds.Reader] = {
     "waivers": policy.read_waivers,
     "require": kinds.choices("logs_device", "strict_selection"),
     "fail_on": kinds.choices("error", "warning", "drift"),
+    "mode": kinds.choice("enforce", "warn"),
+    "wait": lambda name, value: 0 if str(value).strip() in ("0", "0.0") else kinds.seconds(name, value),
     "state": kinds.choice("present", "absent"),
 }
 """For the variables of which their type does not say enough, by their names without the role's."""

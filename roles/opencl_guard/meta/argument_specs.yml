@@ -21,6 +21,15 @@ argument_specs:
         description: The services to guard.
         type: list
         elements: str
+      opencl_guard_mode:
+        description: V(enforce) stops a start without a GPU. V(warn) only logs and exports.
+        type: str
+      opencl_guard_wait:
+        description: The seconds for which a start waits for a GPU that is not ready yet.
+        type: float
+      opencl_guard_expect:
+        description: The number of GPUs and the video formats that the services need. Defaults to C(opencl_expect).
+        type: raw
       opencl_guard_exclusive:
         description: Remove the guard from units that are not named, and the timer likewise. V(false) only adds.
         type: bool
@@ -43,5 +52,5 @@ argument_specs:
         description: The findings that do not stop a service. Defaults to C(opencl_waivers).
         type: raw
       opencl_guard_workloads:
-        description: The workloads that the timer expects to be on the GPU. Defaults to C(opencl_workloads).
+        description: The services' stages, and what the timer watches. Defaults to C(opencl_workloads).
         type: raw

@@ -57,12 +57,14 @@ def test_a_template_stands_for_its_instances():
 def test_what_goes_is_named_and_a_run_that_only_adds_takes_nothing():
     stored = {**FILES, policy.PATH: policy.Policy(waivers=[policy.waiver({"code": "a", "reason": "r"})]).content()}
     guard = {"waivers": [{"code": "b", "reason": "r"}]}
-    assert guard_files.losses(GuardState(stored), install.wanted_files(install.Guard(**guard), stored)) == [
+    assert guard_files.losses(
+        GuardState(stored), install.wanted_files(install.Guard(**guard, exclusive=True), stored)
+    ) == [
         "the guard of a.service",
         "the guard of b.service",
         "the timer and its metrics",
     ]
-    added = install.wanted_files(install.Guard(**guard, exclusive=False), stored)
+    added = install.wanted_files(install.Guard(**guard), stored)
     assert guard_files.losses(GuardState(stored), added) == []
     assert [each.code for each in policy.parse(added[policy.PATH]).waivers] == ["a", "b"]
 
@@ -82,3 +84,17 @@ def test_a_service_in_which_the_guard_could_not_be_right_is_refused(barrier, way
     check_guardable(Service("a.service", systemd.parse_service_settings(f"[Service]\n{barrier}\n{way_out}")))
     with pytest.raises(Refusal, match=r"a\.service has"):
         check_guardable(Service("a.service", systemd.parse_service_settings(f"[Service]\n{barrier}")))
+
+
+def test_a_later_run_leaves_the_settings_of_other_units_alone():
+    def run(present, **options):
+        return install.wanted_files(install.Guard(**options), present, lacking=lambda _problem: None)
+
+    first = run({}, units=["a", "cam@"], mode="warn", wait=200, expect={"gpus": 2})
+    second = run(first, units=["b"])
+    stored = policy.parse(second[policy.PATH])
+    assert [stored.of(f"{name}.service").mode for name in ("a", "cam@7", "b")] == ["warn", "warn", "enforce"]
+    assert [stored.need(f"{name}.service", True).gpus for name in ("a", "b")] == [2, 0]
+    assert second[drop_in("cam@.service")].endswith(b"--unit cam@%i.service\nTimeoutStartSec=230\n")
+    assert b"Timeout" not in second[B]
+    assert run(second, units=["b"]) == second

@@ -31,6 +31,14 @@ def test_the_accepted_cores_are_a_number(bad):
         parse([{"unit": "blur", "max_cpu_cores": bad}])
 
 
+def test_on_demand_is_a_flag_and_survives_the_way_to_the_host():
+    for typed in ([{"unit": "blur", "On_Demand": " Yes"}, "blur"], '[{"unit": "blur", "on_demand": true}]'):
+        assert parse([parse(typed)[0].entry])[0].on_demand
+    assert parse([{"unit": "blur", "on_demand": False}]) == [BLUR]
+    with pytest.raises(Refusal, match="on_demand as true or false"):
+        parse([{"unit": "blur", "on_demand": "sometimes"}])
+
+
 @pytest.mark.parametrize("nothing", [None, "", " ", [], {}, "[]"])
 def test_nothing_declares_nothing(nothing):
     assert parse(nothing) == []

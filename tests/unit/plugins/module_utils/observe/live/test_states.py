@@ -212,6 +212,18 @@ def test_a_planned_pocl_excuses_only_what_was_not_declared():
     assert judged(settled(sample), ["nvidia", "pocl"])["workload_on_cpu"].severity == "error"
 
 
+def test_one_that_takes_its_gpu_on_demand_passes_at_rest_if_it_is_offered_one():
+    def codes(sample, *lacks):
+        case = Running(replace(settled(sample), on_demand=True), ["nvidia"], True, audited=True, lacks=lacks)
+        return [(each.code, each.severity, each.cause) for each in judge_workload(case)]
+
+    lack = Finding("intel", "", fix="Install it.", severity="error", code="video_driver_missing")
+    assert codes(seen()) == []
+    assert codes(seen(), lack) == [("workload_without_gpu", "error", "video_driver_missing")]
+    assert codes(seen(cores=2)) == [("workload_without_gpu", "error", None)]
+    assert codes(seen(POCL, launched=["blur"]))[0][0] == "workload_on_cpu"
+
+
 def test_bystanders_and_desktops_raise_no_alarm():
     assert judged(settled(seen(POCL, RUNTIME, cores=4), by=None)) == {}
     assert judged(settled(seen(replace(IHD, stale=True), use=on(0, 5)), by=None)) == {}
