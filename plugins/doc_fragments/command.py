@@ -36,7 +36,7 @@ options:
     description: The account that runs the command. Needs root, and does not go with O(unit) or O(container).
     type: str
   env:
-    description: A mapping of variables to add to the command's environment.
+    description: A mapping of variables to add to the command's environment. Quote all values but plain whole numbers.
     type: raw
   chdir:
     description: The command's working folder.

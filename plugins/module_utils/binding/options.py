@@ -70,6 +70,7 @@ ENTRY_OPTIONS: dict[str, dict[str, Any]] = {
     "chdir": {"type": "str"},  # As a path, its ~ would be expanded on the controller.
 }
 """The keys of an entry of opencl_commands."""
+_USUAL_MODES = (0o555, 0o644, 0o660, 0o664, 0o666, 0o750, 0o755, 0o770, 0o775, 0o777)
 _LEAST = {
     "max_cpu_cores": 0,
     "frames": 1,
@@ -209,7 +210,7 @@ def variables(options: Options) -> dict[str, str]:
         given = check_type_dict(options.get("env") or {})
     except (TypeError, ValueError):
         raise Refusal("env must be a mapping from names to values.") from None
-    if not all(map(_is_as_written, given.values())):
+    if not all(_is_as_written(str(name), value) for name, value in given.items()):
         raise Refusal("A value in env is not text, and YAML reads 0755 as 493, off as False and 1.10 as 1.1: quote it.")
     found = {_scalar("A name in env", name): "" if value is None else str(value) for name, value in given.items()}
     if any(not name or "=" in name or "\0" in value for name, value in found.items()):
@@ -217,10 +218,10 @@ def variables(options: Options) -> dict[str, str]:
     return found
 
 
-def _is_as_written(value: object) -> bool:
-    """Any number from 8 up may have been written with a leading zero, and read as octal."""
+def _is_as_written(name: str, value: object) -> bool:
+    """Ansible does not keep a number's spelling. Modes and masks are what people write in octal or hexadecimal."""
     if isinstance(value, int) and not isinstance(value, bool):
-        return -8 < value < 8
+        return value < 8 or not (value in _USUAL_MODES or re.search("MODE|MASK|PERM", name.upper()))
     return value is None or isinstance(value, str)
 
 

@@ -7,6 +7,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ansible_collections.gpuhost.opencl.plugins.module_utils.binding import options
 from ansible_collections.gpuhost.opencl.plugins.module_utils.errors import Refusal
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model import codec
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.waiver import Waiver
@@ -176,6 +177,11 @@ def test_a_number_that_may_have_lost_a_zero_is_refused(text):
         everything(text)
 
 
+def test_a_whole_number_in_env_needs_no_quotes():
+    everything("opencl_commands: [{name: a, cmd: b, env: {PORT: 18080, THREADS: 16, SIZE: 256, MODE: 2}}]")
+    assert options.variables({"env": {"PORT": 18080, "THREADS": 16}}) == {"PORT": "18080", "THREADS": "16"}
+
+
 def test_a_number_that_cannot_have_lost_one_is_taken():
     found = settings(
         "opencl_expect: {min_driver_version: 570.86, min_opencl_version: 3.0}\nopencl_runtime_nvidia_cuda: 12.2"
@@ -190,6 +196,7 @@ def test_a_number_that_cannot_have_lost_one_is_taken():
     [
         ("opencl_restart: true", "opencl_restart must be a list of names"),
         *((f"opencl_commands: [{{name: a, cmd: b, env: {{X: {x}}}}}]", "quote it") for x in ("0755", "off", "1.10")),
+        ("opencl_commands: [{name: a, cmd: b, env: {umask: 022}}]", "quote it"),
         ("opencl_commands: [{name: a, argv: [b, --gpu, off]}]", "Word 3 of argv was read as true or false"),
         ("opencl_verify: maybe", "opencl_verify must be true or false"),
         ("opencl_vendors: nvida", "In opencl_vendors: Unknown vendor 'nvida' (did you mean nvidia?)"),
