@@ -32,10 +32,10 @@ def main(arguments):
     python = parser.parse_args(arguments).python
     opencv = re.search(r"```python\n(import cv2.*?)```", (ROOT / "docs/strict.md").read_text(), re.DOTALL)[1]
     table = {
-        "1 kernel on the GPU and 200 on PoCL": (["-c", TOKEN], "mixed", []),
-        "a strict pyopencl program": ([str(LAUNCH_LOOP)], "bound", []),
-        "the strict OpenCV example": (["-c", opencv], "bound", []),
-        "the same, and then 60 blurs on the CPU": (["-c", opencv + PLAIN_BLURS], "bound", ["little_gpu_work"]),
+        "1 kernel on the GPU and 200 on PoCL": (["-c", TOKEN], "mixed"),
+        "a strict pyopencl program": ([str(LAUNCH_LOOP)], "bound"),
+        "the strict OpenCV example": (["-c", opencv], "bound"),
+        "the same, and then 60 blurs on the CPU": (["-c", opencv + PLAIN_BLURS], "mixed"),
     }
     with tempfile.TemporaryDirectory() as vendors:
         Path(vendors, "nvidia.icd").write_text("libnvidia-opencl.so.1\n")
@@ -47,6 +47,5 @@ def main(arguments):
     for name, result in results.items():
         times = ", ".join(f"{run['name']} {run['cpu_seconds']} s" for run in result["runs"])
         print(f"{name}: {result['verdict']}, {result['selection']}. {result['reason']} CPU time: {times}.", flush=True)
-    for name, (_argv, verdict, remarks) in table.items():
-        found = results[name]["verdict"], [each["code"] for each in results[name]["remarks"]]
-        check(f"{name} is {' with '.join([verdict, *remarks])}", found == (verdict, remarks))
+    for name, (_argv, verdict) in table.items():
+        check(f"{name} is {verdict}", results[name]["verdict"] == verdict)

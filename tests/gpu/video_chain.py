@@ -35,9 +35,7 @@ def tell_apart(ffmpeg, clip, deep_clip):
         "no -hwaccel": {"cmd": pipeline(ffmpeg, "", clip)},
     }
     strict = {"cmd": pipeline(ffmpeg, f"{NVDEC} -hwaccel_output_format cuda", clip, "hwdownload,"), "frames": FRAMES}
-    both = {"stages": ["decode", "compute"]}
-    required = {"10-bit, required": cases["10-bit"] | both, "strict, required": strict | both}
-    proofs = run_tasks(HERE, "opencl_binding_test", cases | required)
+    proofs = run_tasks(HERE, "opencl_binding_test", cases | {"strict": strict})
     profiles = run_tasks(HERE, "opencl_profile", {name: case | {"frames": FRAMES} for name, case in cases.items()})
     for name, proof in proofs.items():
         print(f"{name}: {proof['verdict']}. {proof['reason']}", proof["stages"], *proof.get("warnings", ()), sep="\n  ")
@@ -46,12 +44,9 @@ def tell_apart(ffmpeg, clip, deep_clip):
 
     decoded = [proofs[name]["stages"].get("decode", {}).get("frames") for name in cases]
     yield f"the GPU decodes {decoded} frames", decoded == [FRAMES, 0, None]
-    remarks = [[each["code"] for each in proofs[name]["remarks"]] for name in cases]
-    yield "only the 10-bit run is warned of", remarks == [[], ["decode_on_cpu"], []]
-    yield (
-        "required, it is mixed, and a strict one bound",
-        [proofs[name]["verdict"] for name in required] == ["mixed", "bound"],
-    )
+    verdicts = {name: proof["verdict"] for name, proof in proofs.items()}
+    wanted = {"NVDEC": "falls_back", "10-bit": "mixed", "no -hwaccel": "bound", "strict": "bound"}
+    yield f"the verdicts are {verdicts}", verdicts == wanted
     crossings = [(each["from"], each["to"], each["bytes"] / FRAMES) for each in profiles["NVDEC"]["crossings"]]
     way = [("decode", "host", CODED_BYTES), ("host", "compute", FRAME_BYTES), ("compute", "host", FRAME_BYTES)]
     yield f"each frame crosses {crossings}", crossings == way
