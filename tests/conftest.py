@@ -4,7 +4,11 @@ import tempfile
 
 import pytest
 
-from lab import machine
+from lab import images, machine
+
+
+def pytest_configure():
+    images.PROGRESS = os.dup(2)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -9,7 +9,7 @@ import yaml
 
 from lab import downloads
 from lab.checkout import copy_checkout
-from lab.host import BIN, run_ansible
+from lab.host import BIN, ROOT, run_ansible
 
 # The others download their own tools.
 SANITY = """
@@ -45,6 +45,14 @@ def test_sanity(collection):
 def test_the_documentation_of_plugins_and_roles(collection):
     tool = downloads.gate_tools() / "antsibull-docs"
     passes(tool, "lint-collection-docs", "--plugin-docs", "--skip-rstcheck", ".", cwd=collection)
+
+
+def test_antsibull_docs_writes_a_page_for_every_module_and_role(collection, tmp_path):
+    paths = {"PYTHONPATH": f"{collection}/tests:{tmp_path}"}
+    passes(BIN / "python", "-m", "pages", "--site", tmp_path / "site", cwd=collection, **paths)
+    wanted = {f"{path.stem}_module.rst" for path in ROOT.glob("plugins/modules/*.py")}
+    wanted |= {f"{path.name}_role.rst" for path in ROOT.glob("roles/*")}
+    assert wanted <= set(os.listdir(tmp_path / "site"))
 
 
 def test_galaxy_would_import_it(collection):

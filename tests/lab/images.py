@@ -4,13 +4,14 @@ import fcntl
 import hashlib
 import os
 import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from lab import machine
 
 CACHE = Path(os.environ.get("OPENCL_LAB_CACHE", "/var/cache/gpuhost-opencl-lab"))
+PROGRESS = 2
+"""Where a long wait is announced. The tests point it past pytest's capture."""
 INSTALL = "apt-get update; apt-get install -y --no-install-recommends"
 OPEN_NON_FREE = "sed -i 's/ main / main contrib non-free /' /etc/apt/sources.list; apt-get update"
 TIDY = "apt-get clean; apt-cache gencaches"
@@ -101,7 +102,7 @@ def layers(image):
 
 
 def _build(image, below):
-    print(f"Building the lab image {image.path}", file=sys.stderr, flush=True)
+    os.write(PROGRESS, f"\nBuilding the lab's image {image.name}, once.\n".encode())
     partial = CACHE / "partial"
     _run(machine.as_root("rm", "-rf", "--one-file-system", partial, f"{partial}.work"))
     if below:

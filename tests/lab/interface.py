@@ -1,7 +1,6 @@
 """The public interface, read from the plugins' and the roles' own documentation."""
 
 import importlib
-import os
 
 import yaml
 
@@ -41,10 +40,3 @@ def entry_points():
 
 def roles():
     return {name: entries["main"] for name, entries in entry_points().items()}
-
-
-def keep_current(path, content):
-    """Only ./run docs writes the file."""
-    if os.environ.get("OPENCL_WRITE_DOCS"):
-        path.write_text(content)
-    assert path.read_text() == content, f"{path.relative_to(ROOT)} is out of date: run ./run docs"

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 
 PROGRAMS = {
     "mmdebstrap": "mmdebstrap",
@@ -20,6 +21,9 @@ FILES = {
     "/usr/include/stdio.h": "libc6-dev",
     "/usr/aarch64-linux-gnu/include/stdio.h": "libc6-dev-arm64-cross",
 }
+NEEDS = """\
+The tests need an x86-64 machine with root or sudo, a Debian mirror, PyPI, conda-forge and 10 GB of disk.
+`./run test tests/unit` needs only PyPI and a C compiler."""
 _LEAN = ["--no-install-recommends"]
 """qemu-user recommends a package that would register it with this machine's kernel."""
 
@@ -62,3 +66,11 @@ def mirror():
 def apt_options():
     """The machine's proxies and date checks, without which its mirror may not work."""
     return re.findall(r"^Acquire::(?:https?::Proxy\S*|Check-\S+) .*$", _apt("apt-config", "dump"), re.MULTILINE)
+
+
+if __name__ == "__main__":
+    print(NEEDS, flush=True)
+    try:
+        prepare()
+    except LabUnavailable as reason:
+        sys.exit(str(reason))

@@ -1,18 +1,15 @@
-"""docs/reference.md is generated from what ansible-doc shows."""
+"""docs/reference.md and the roles' READMEs, from what ansible-doc shows."""
 
 import json
 import re
 
-import pytest
-
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.settings.declared import VARIABLES
 from lab import interface
-from lab.host import ROOT
 
 INTRODUCTION = """\
 # Reference
 
-<!-- Generated from plugins/modules and roles by tests/unit/test_reference_page.py. -->
+<!-- Generated from plugins/modules and roles by ./run docs. -->
 
 Every role's variables and every module's options. `ansible-doc` has the same, with examples and return values:
 `ansible-doc gpuhost.opencl.opencl_facts`, or `ansible-doc -t role gpuhost.opencl.opencl_runtime`.
@@ -37,20 +34,19 @@ def section(name, documentation):
     return f"\n### `{name}`\n\n{documentation['short_description']}. {prose(documentation['description'])}\n\n{table}"
 
 
-def test_the_page_is_up_to_date():
+def page():
     parts = {"Roles": interface.roles(), "Modules": interface.modules()}
     body = "".join(
         f"\n## {title}\n" + "".join(section(*item) for item in items.items()) for title, items in parts.items()
     )
-    interface.keep_current(ROOT / "docs/reference.md", INTRODUCTION + body)
+    return INTRODUCTION + body
 
 
-@pytest.mark.parametrize("name", interface.roles())
-def test_a_roles_readme_is_up_to_date(name):
+def readme(name):
     entries = interface.entry_points()[name]
     main = entries.pop("main")
     page = f"# gpuhost.opencl.{name}\n\n"
-    page += "<!-- Generated from meta/argument_specs.yml by tests/unit/test_reference_page.py. -->\n"
+    page += "<!-- Generated from meta/argument_specs.yml by ./run docs. -->\n"
     page += section("", main).partition("``\n")[2] + f"\n## Example\n\n```yaml\n{main['examples']}```\n"
     if entries:
         rows = (
@@ -58,4 +54,4 @@ def test_a_roles_readme_is_up_to_date(name):
             for entry, each in entries.items()
         )
         page += "\n## Other entry points\n\n| `tasks_from` | Does |\n|---|---|\n" + "".join(rows)
-    interface.keep_current(ROOT / "roles" / name / "README.md", page)
+    return page

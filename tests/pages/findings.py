@@ -4,13 +4,11 @@ import inspect
 import re
 
 from ansible_collections.gpuhost.opencl.plugins.module_utils.judge.rulebook import RULES
-from lab import interface
-from lab.host import ROOT
 
 INTRODUCTION = """\
 # Findings
 
-<!-- Generated from plugins/module_utils/judge by tests/unit/test_findings_page.py. -->
+<!-- Generated from plugins/module_utils/judge by ./run docs. -->
 
 Search this page for the message that you see. An `error` fails the audit; a `warning` or an `info` does not. Each
 finding comes with its own evidence, and with a fix for that host's distribution. Three more codes,
@@ -26,7 +24,5 @@ def entry(rule):
     return f"\n### `{rule.code}` ({rule.severity})\n\n{meaning.strip()}\n\n{bullets}"
 
 
-def test_the_page_is_up_to_date():
-    page = ROOT / "docs/findings.md"
-    wanted = INTRODUCTION + "".join(f"\n## {group}\n" + "".join(map(entry, rules)) for group, rules in RULES.items())
-    interface.keep_current(page, wanted)
+def page():
+    return INTRODUCTION + "".join(f"\n## {group}\n" + "".join(map(entry, rules)) for group, rules in RULES.items())
