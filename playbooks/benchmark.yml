@@ -42,5 +42,8 @@
       ansible.builtin.debug:
         msg: "{{ opencl_verify_result.msg }}"
 
-    - name: Conclude
-      ansible.builtin.import_tasks: tasks/conclude.yml
+    - name: Report
+      ansible.builtin.import_tasks: tasks/report.yml
+
+- name: End
+  ansible.builtin.import_playbook: plays/end.yml

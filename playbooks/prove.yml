@@ -35,5 +35,8 @@
         name: gpuhost.opencl.opencl_verify
         tasks_from: summary
 
-    - name: Conclude
-      ansible.builtin.import_tasks: tasks/conclude.yml
+    - name: Report
+      ansible.builtin.import_tasks: tasks/report.yml
+
+- name: End
+  ansible.builtin.import_playbook: plays/end.yml

@@ -166,6 +166,10 @@
         tasks_from: summary
       tags: always
 
-    - name: Conclude
-      ansible.builtin.import_tasks: tasks/conclude.yml
+    - name: Report
+      ansible.builtin.import_tasks: tasks/report.yml
+      tags: always
+
+    - name: Verdict
+      ansible.builtin.import_tasks: tasks/verdict.yml
       tags: always

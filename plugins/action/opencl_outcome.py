@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any, Mapping
 
 from ansible import constants
@@ -30,14 +31,22 @@ class ActionModule(Action):
     def act(self, options: Mapping[str, Any], settings: Settings) -> dict[str, Any]:
         host, playbook = str(self.variables["inventory_hostname"]), options["playbook"]
         policy, report = settings.policy(), settings.report()
-        compared = report["baseline"] and (playbook or "drift" in policy.fail_on)
-        before = Baseline.open(report["baseline"], report["dir"]).of(host) if compared else None
+        # In a user's play, the folder of a rolling baseline may be known only to the report's role, and not exist yet.
+        is_due = playbook or "drift" in policy.fail_on or Path(report["baseline"]).expanduser().exists()
+        baseline = (
+            Baseline.open(report["baseline"], report["dir"], report["forget"])
+            if report["baseline"] and is_due
+            else None
+        )
+        before = baseline.of(host, self.variables.get("ansible_facts", {})) if baseline else None
         last = record.Record.of(options["earlier"])
         earlier = last.outcome if last and last.roles_since(self.variables).isdisjoint(record.CHANGING_ROLES) else None
         interpreter = self._templar.template(self.variables.get("ansible_python_interpreter", "python3"))
         results = registered.read(options, bool(self._task.check_mode), interpreter)
         outcome = building.build(host, results, policy, playbook, before, Invocation.current(), earlier)
+        memory = baseline.facts_after(before, outcome) if baseline and not self._task.check_mode else {}
         return {
+            **({"ansible_facts": memory} if memory else {}),
             "status": outcome.status,
             "failures": outcome.failures,
             "points": outcome.points,

@@ -23,7 +23,9 @@ class ActionModule(Action):
         if options["check_only"]:
             publishing.check(wanted, self._task.check_mode)
             return {}
-        fleet, published = publishing.publish(self._outcomes(), wanted, self._task.check_mode)
+        fleet, published = publishing.publish(
+            self._outcomes(), self.variables["groups"]["all"], wanted, self._task.check_mode
+        )
         lines = [
             f"Hosts: {fleet.tally}",
             *(f"Changed on {host.name}: {each.message}" for host in fleet.hosts for each in host.drift or ()),

@@ -55,9 +55,12 @@ def _parts(result: Any) -> tuple[str, Any, dict[str, Any]]:
     return result._host.get_name(), result._task, result._result
 
 
+def _file_of(task_or_play: Any) -> Path:
+    return Path((task_or_play.get_path() or "").rpartition(":")[0]).resolve()
+
+
 def _is_own(task_or_play: Any) -> bool:
-    file = Path((task_or_play.get_path() or "").rpartition(":")[0]).resolve()
-    return any(folder in file.parents for folder in _OWN_FOLDERS)
+    return any(folder in _file_of(task_or_play).parents for folder in _OWN_FOLDERS)
 
 
 def _action(task: Any) -> str:
@@ -81,7 +84,8 @@ class CallbackModule(Default):  # type: ignore[misc]
         """Whether something has happened that no outcome tells of."""
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
-        if play._uuid != self._play_id:  # Each batch of `serial` starts the same play again.
+        # Each batch of `serial` starts the same play again, and the verdicts belong to the play before them.
+        if play._uuid != self._play_id and _file_of(play) != PLAYBOOKS / "plays/end.yml":
             self._conclude()
         self._play, self._play_id = play, play._uuid
 

@@ -305,7 +305,8 @@ ansible_facts:
             - Worst first, each with C(code), C(severity), C(subject), C(message), C(evidence), C(fix), and C(reboot)
               for whether the fix needs one.
             - C(cause) is the code of the finding that a symptom follows from, and C(blocks) the vendor whose devices
-              the fault can take away, or V(*) for all. C(waived) is the reason of its waiver, or null.
+              the fault can take away, or V(*) for all. C(waived) is the reason of its waiver, or null, and
+              C(waived_until) its last day.
             - C(provision) is null unless the playbook of that name makes the fix. Then it holds the further variables
               that this takes, if any.
           type: list

@@ -25,7 +25,7 @@ options:
     description: What the report says that it comes from.
     type: str
   forget:
-    description: Hosts, or single checks as C(HOST/CHECK), to drop from the metrics.
+    description: Hosts, or single checks as C(HOST/CHECK), to drop from the history. C(HOST) may be a shell pattern.
     type: list
     elements: str
   check_only:

@@ -74,7 +74,8 @@ def test_every_suite(host, options, kind):
         "zero_copy",
     }
     lines = list(describe(result))
-    assert len(lines) <= 20
+    assert len(lines) <= 28
+    assert [line for line in lines[1:] if len(line) > 80 and "Advice" not in line] == []
     assert f"    Advice: {device['advice']}" in lines
     tests = {"global_memory", "single", *(["double"] if kind == "cpu" else [])}
     assert {(row["test"], row["width"]) for row in device["compute"]} >= {
@@ -192,4 +193,4 @@ def test_the_playbook_fails_a_host_below_a_floor_after_printing_its_figures(nvid
     assert run.code == 2, run.output
     assert "Status: error" in run.summary
     assert "below min_gb_per_s, 5000" in run.summary
-    assert "GB/s  verified" in run.summary
+    assert "The data behind every figure was verified." in run.summary

@@ -1,6 +1,7 @@
 """Several hosts in one run, and the report that comes of it."""
 
 import json
+import shutil
 import socket
 
 import pytest
@@ -37,7 +38,7 @@ def test_every_host_is_reported_whatever_happens_to_it(nvidia, boot, tmp_path):
         "down": "unreachable",
         "hanging": "unreachable",
     }
-    assert "ERROR expectation_unmet: 0 GPUs work, and 1 are expected" in run.output
+    assert "ERROR expectation_unmet: 0 GPUs work, and 1 is expected" in run.output
     assert module_runs(run) <= len(found)
 
     nvidia.sh(f"echo libpocl.so.2 >{VENDORS}/pocl.icd")
@@ -47,8 +48,24 @@ def test_every_host_is_reported_whatever_happens_to_it(nvidia, boot, tmp_path):
     assert "WAIVED unplanned_runtime" in run.output
     assert [change["kind"] for change in found["good"]["drift"]] == ["runtime_added"]
 
+    run, found = audit("--limit", "down,good", opencl_hosts="down,good", opencl_serial=1, opencl_waivers=waivers)
+    assert (run.code != 0, found["down"]["status"], found["good"]["facts"] is None) == (True, "unreachable", False)
+
     run, found = audit("--limit", "down")
     assert (run.code != 0, list(found)) == (True, ["down"])
+
+
+def test_a_lost_gpu_fails_every_run_though_only_the_fact_cache_is_kept(nvidia):
+    cache = {"ANSIBLE_CACHE_PLUGIN": "jsonfile", "ANSIBLE_CACHE_PLUGIN_CONNECTION": str(nvidia.folder / "cache")}
+
+    def audit(**variables):
+        run = nvidia.play("audit", env=cache, opencl_baseline=str(nvidia.report), **variables)
+        shutil.rmtree(nvidia.report)
+        return run.code, len(run.lines("ERROR gpu_lost: "))
+
+    assert audit() == (0, 0)
+    nvidia.sh(f"rm -r /sys/bus/pci/devices/* /dev/nvidia* {VENDORS}/*")
+    assert [audit(), audit(), audit(opencl_report_forget="lab/drift")] == [(2, 1), (2, 1), (0, 0)]
 
 
 @on_both_back_ends

@@ -98,7 +98,7 @@ def test_the_benchmark_makes_its_environment_once_and_prints_verified_figures(nv
 
     first = nvidia.play("benchmark", **options)
     assert first.code == 0, first.output
-    assert first.summary.count("verified") >= 4
+    assert "The data behind every figure was verified." in first.summary
     assert nvidia.installed() == packages
     second = nvidia.play("benchmark", **options)
     assert (second.code, second.changed) == (0, 0), second.output

@@ -39,9 +39,10 @@ def settled(page, text):
 
 
 def copied(page, button):
-    page.evaluate("addEventListener('copy', event => { window.copied = event.clipboardData.getData('text/plain'); })")
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     button.press("Enter")
-    return page.evaluate("window.copied")
+    page.wait_for_function("button => button.dataset.result", arg=button.element_handle())
+    return page.evaluate("navigator.clipboard.readText()")
 
 
 def test_the_table_by_keyboard_and_on_a_phone(desk, tmp_path):
@@ -91,6 +92,7 @@ def test_the_table_by_keyboard_and_on_a_phone(desk, tmp_path):
     narrow = open_page(path, width=360, scheme="dark")
     narrow.locator("th button", has_text="onerror").click()
     assert narrow.evaluate("document.documentElement.scrollWidth") <= 360
+    assert min(each.bounding_box()["height"] for each in narrow.locator("button:visible").all()) >= 44
     assert narrow.get_by_text("570.86.15", exact=True).is_visible()
     assert narrow.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(17, 20, 24)"
 
@@ -111,6 +113,18 @@ def test_a_link_gives_exactly_the_hosts_that_need_a_fix_in_this_report_and_the_n
     assert copied(page, card.get_by_text("Copy the fix")) == card.locator("pre").inner_text()
     link = page.url.partition("#")[2]
 
+    limit = page.get_by_text("Copy these for --limit")
+    page.get_by_text("Show all hosts").click()
+    settled(page, "302 of 302")
+    page.get_by_label("Filter").fill("unplanned_runtime")
+    assert copied(page, limit).split(",") == needy
+    page.get_by_label("Filter").fill("no such thing")
+    assert limit.is_disabled()
+    page.locator("#index a", has_text="pcie_degraded").click()
+    prose = page.locator(".cause:focus", has_text="Reseat the card")
+    prose.wait_for()
+    assert prose.get_by_text("Copy the fix").count() == 0
+
     page.get_by_text("1 host with a waived finding").click()
     assert settled(page, "1 of 302") == ["trial"]
     page.get_by_text("Show all hosts").click()
@@ -121,6 +135,18 @@ def test_a_link_gives_exactly_the_hosts_that_need_a_fix_in_this_report_and_the_n
     later = written(tmp_path, [fleet.outcome("aaa", registered=False), *fleet.three_causes(300)[20:]])
     assert shown(open_page(later, address=link)) == needy[2:]
     assert opened(open_page(later, address="host=gpu-299")) == ["gpu-299"]
+
+
+def test_a_service_that_is_off_the_gpu_in_several_ways_has_one_list(desk, tmp_path):
+    states = {"a": "on_cpu", "b": "no_gpu", "c": "not_running", "d": "on_gpu"}
+    hosts = [*(fleet.outcome(name, running={"blur": state}) for name, state in states.items()), fleet.outcome("e")]
+    page = desk[1](written(tmp_path, hosts))
+    page.locator("#workloads a", has_text="off the GPU").click()
+    assert settled(page, "3 of 5") == ["a", "b", "c"]
+    page.get_by_text("Show all hosts").click()
+    settled(page, "5 of 5")
+    page.get_by_label("Filter").fill("blur")
+    assert shown(page) == ["a", "b", "c", "d"]
 
 
 def test_the_page_of_a_real_run_with_a_waiver_a_baseline_and_a_video_chain(desk, boot):

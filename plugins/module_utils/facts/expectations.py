@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Iterator, Sequence
 
 from ..model import versions
 from ..model.finding import ERROR, INFO, WARNING, Finding, status, worst_first
-from ..model.waiver import Waiver, waive
+from ..model.waiver import Waiver, cover_symptoms, waive
 from .policy import EXPECTATION_UNMET, WAIVER_EXPIRED, WAIVER_UNUSED, Expectations
 
 if TYPE_CHECKING:
@@ -39,7 +39,8 @@ def _shortfalls(facts: Facts, expected: Expectations) -> Iterator[tuple[str, str
     gpus = facts.working_gpus
     working = len(gpus) if facts.means_opencl else sum(bool(each.api) for each in facts.video)
     if expected.gpus is not None and working != expected.gpus:
-        yield "gpus", f"{working} GPUs work, and {expected.gpus} are expected."
+        found = "1 GPU works" if working == 1 else f"{working} GPUs work"
+        yield "gpus", f"{found}, and {expected.gpus} {'is' if expected.gpus == 1 else 'are'} expected."
     elif not working and any(wanted for key, wanted in vars(expected).items() if key != "gpus"):
         yield "gpus", "No GPU works, so none meets the expectations."
     for gpu in gpus:
@@ -83,5 +84,6 @@ def _idle_waivers(findings: Sequence[Finding], waivers: Sequence[Waiver], today:
 def apply(facts: Facts, expected: Expectations, waivers: Sequence[Waiver], today: date) -> Facts:
     """The facts with unmet expectations as findings, each finding's `waived` set, and the status to match."""
     found = waive([*facts.findings, *_unmet(facts, expected)], waivers, today)
+    found = cover_symptoms(found, {each.name for each in facts.workloads if each.declared})
     findings = worst_first([*found, *_idle_waivers(found, waivers, today)])
     return replace(facts, findings=findings, status=status(findings, facts.unchecked))

@@ -26,10 +26,16 @@ class Finding:
     """The further variables with which provision makes the fix; None if provision does not."""
     waived: str | None = None
     """The reason for which the operator has accepted it."""
+    waived_until: str | None = None
+    """The last day of that waiver."""
 
     @property
     def fails(self) -> bool:
         return self.severity == ERROR and not self.waived
+
+    @property
+    def waiver(self) -> str:
+        return f"{self.waived}, until {self.waived_until}" if self.waived_until else self.waived or ""
 
 
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import fnmatch
 from dataclasses import dataclass, replace
 from datetime import date
-from typing import Iterable, Sequence
+from typing import Collection, Iterable, Sequence
 
 from .finding import Finding
 
@@ -30,7 +30,29 @@ class Waiver:
 def waive(findings: Iterable[Finding], waivers: Sequence[Waiver], today: date) -> list[Finding]:
     """The findings, each with the reason of the first waiver that covers it."""
     valid = [waiver for waiver in waivers if not waiver.has_expired(today)]
+    found = ((finding, next((each for each in valid if each.matches(finding)), None)) for finding in findings)
     return [
-        replace(finding, waived=next((waiver.reason for waiver in valid if waiver.matches(finding)), None))
-        for finding in findings
+        replace(finding, waived=waiver.reason, waived_until=waiver.expires) if waiver else finding
+        for finding, waiver in found
     ]
+
+
+def cover_symptoms(findings: Sequence[Finding], declared: Collection[str]) -> list[Finding]:
+    """A waiver covers what follows from it, but not that a declared workload or an expectation is failed.
+
+    Such a finding must not offer the fix of its cause, which would undo what the operator has accepted.
+    """
+    covered = list(findings)
+    for index, symptom in enumerate(covered):
+        causes = [each for each in covered if each.code == symptom.cause]
+        causes = [each for each in causes if each.fix == symptom.fix] or causes
+        if symptom.waived or not causes or not all(each.waived for each in causes):
+            continue
+        if symptom.code == "expectation_unmet" or (
+            symptom.code.startswith("workload_") and symptom.subject in declared
+        ):
+            fix = f"Its cause, {symptom.cause}, is waived. End that waiver, or waive {symptom.code} too."
+            covered[index] = replace(symptom, fix=fix, provision=None, reboot=False)
+        else:
+            covered[index] = replace(symptom, waived=causes[0].waived, waived_until=causes[0].waived_until)
+    return covered if covered == list(findings) else cover_symptoms(covered, declared)

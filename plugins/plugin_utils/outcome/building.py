@@ -12,12 +12,13 @@ from ...module_utils.model.proof import NOT_PROVABLE
 from ...module_utils.text import printable, with_urls_masked
 from ..settings.host import Policy
 from . import drift, points
-from .host import ERROR, NOT_CHECKED, OK, UNREACHABLE, WARNING, HostOutcome, ProfileOutcome, ProofOutcome
+from .host import ERROR, NOT_CHECKED, OK, STATUSES, UNREACHABLE, WARNING, HostOutcome, ProfileOutcome, ProofOutcome
 from .invocation import Invocation
 from .results import NamedProfile, NamedProof, Results
 from .traits import Traits
+from .troubles import UNPROVED
 
-STOPPED, _NOTHING_PROVED = "a step that stopped", "nothing was proved"
+STOPPED = "a step that stopped"
 
 
 def build(
@@ -54,7 +55,7 @@ def build(
     unproved = playbook == "prove" and not outcome.proofs
     errors = [*_standing_errors(outcome, policy, playbook), *_failed_checks(outcome)]
     errors += [UNREACHABLE if results.unreachable else STOPPED] if results.stopped else []
-    errors += [_NOTHING_PROVED] if unproved and not errors and not results.check_mode else []
+    errors += [UNPROVED] if unproved and not errors and not results.check_mode else []
     status = UNREACHABLE if results.unreachable else ERROR if errors else _status(outcome, unproved)
     failures = [*errors, *(() if results.dry_run else _asked_failures(outcome, status, policy))]
     return replace(outcome, status=status, failures=[printable(each) for each in dict.fromkeys(failures)])
@@ -122,9 +123,23 @@ def _profile(named: NamedProfile) -> ProfileOutcome:
     )
 
 
+def _losses(outcome: HostOutcome, severity: str) -> list[str]:
+    return [change.kind for change in outcome.drift or () if drift.LOSSES.get(change.kind) == severity]
+
+
+def compared(outcome: HostOutcome, baseline: Traits | None) -> HostOutcome:
+    """For the report, where the host was decided without its baseline."""
+    if outcome.drift is not None:
+        return outcome
+    outcome = replace(outcome, drift=drift.since(baseline, outcome))
+    lost = [] if outcome.dry_run else list(dict.fromkeys(_losses(outcome, ERROR)))
+    worst = ERROR if lost else WARNING if _losses(outcome, WARNING) else OK
+    return replace(outcome, status=min(outcome.status, worst, key=STATUSES.index), failures=[*outcome.failures, *lost])
+
+
 def _standing_errors(outcome: HostOutcome, policy: Policy, playbook: str | None) -> list[str]:
     """An undo is meant to bring old faults back. It fails only if it leaves programs with no GPU."""
-    codes = [each.code for each in outcome.findings if each.fails]
+    codes = [*(each.code for each in outcome.findings if each.fails), *_losses(outcome, ERROR)]
     has_gpu = outcome.gpus and not {"no_platform", "no_gpu_device"}.intersection(codes)
     restored = playbook == "undo" and has_gpu and WARNING not in policy.fail_on
     return [] if outcome.dry_run or restored else codes
@@ -142,6 +157,7 @@ def _open_ends(outcome: HostOutcome) -> Iterator[str]:
     if outcome.facts:
         yield from (f"{each.subject} not checked" for each in outcome.facts.unchecked)
         yield from ["a pending reboot"] if outcome.facts.reboot_pending else []
+    yield from _losses(outcome, WARNING)
     yield from (f"a restart of {each.label}" for each in outcome.to_restart if not outcome.dry_run)
     yield from (f"a warning in the proof of {proof.name}" for proof in outcome.proofs if not proof.is_flawless)
     yield from (f"the profile of {profile.name}" for profile in outcome.profiles if profile.error)

@@ -1,20 +1,25 @@
-"""What changed on a host since an earlier report."""
+"""What changed on a host since its last result, and what of that must not be forgotten."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from operator import attrgetter
 from typing import Iterator, Sequence
 
+from ...module_utils.model.finding import ERROR, WARNING
 from ...module_utils.model.workload import PROCESS
 from . import traits
 from .host import Difference, HostOutcome
-from .traits import SLOWER, Gpu, Traits
+from .traits import SLOWER, Gpu, Traits, Watched
+
+LOSSES = {"gpu_lost": ERROR, "link_slower": WARNING, "workload_left_gpu": WARNING}
+"""These count towards the status, and stay until they are mended or accepted. Any other change shows once."""
 
 
 def _pairs(before: Sequence[Gpu], after: Sequence[Gpu]) -> Iterator[tuple[Gpu | None, Gpu | None]]:
-    """By UUID, which follows a card to another slot; then by PCI address; with neither, by name."""
+    """By UUID, which follows a card to another slot; then by PCI address; then by name."""
     old, new = list(before), list(after)
-    for key in map(attrgetter, ("uuid", "pci_address", "name_alone")):
+    for key in map(attrgetter, ("uuid", "pci_address", "name")):
         for gpu in list(old):
             match = next((each for each in new if key(gpu) and key(each) == key(gpu)), None)
             if match:
@@ -25,21 +30,39 @@ def _pairs(before: Sequence[Gpu], after: Sequence[Gpu]) -> Iterator[tuple[Gpu | 
     yield from ((None, gpu) for gpu in new)
 
 
+def _is_narrower(old: Gpu, new: Gpu) -> bool:
+    """Another model may well have fewer lanes."""
+    if not (old.link and new.link and old.name == new.name):
+        return False
+    return new.link.speed * new.link.width < old.link.speed * old.link.width
+
+
+def _slowed_to(old: Gpu, new: Gpu) -> float | None:
+    """A run that measures nothing mends nothing."""
+    rate = new.gb_per_s or old.slowed_to
+    return rate if rate and old.gb_per_s and old.name == new.name and rate < SLOWER * old.gb_per_s else None
+
+
 def _gpu_changes(old: Gpu, new: Gpu) -> Iterator[tuple[str, str]]:
     if old.name != new.name or (old.uuid and new.uuid and old.uuid != new.uuid):
         yield "gpu_replaced", f"{old} was replaced by another card, {new.name}."
     if old.driver != new.driver:
         yield "driver_moved", f"The driver of {new} went from {old.driver} to {new.driver}."
-    if old.link and new.link and new.link.speed * new.link.width < old.link.speed * old.link.width:
+    if _is_narrower(old, new):
         yield "link_slower", f"The link of {new} went from {old.link} to {new.link}."
-    elif old.gb_per_s and new.gb_per_s and new.gb_per_s < SLOWER * old.gb_per_s:
-        yield "link_slower", f"Pinned uploads to {new} went from {old.gb_per_s:.1f} to {new.gb_per_s:.1f} GB/s."
+    elif rate := _slowed_to(old, new):
+        yield "link_slower", f"Pinned uploads to {new} went from {old.gb_per_s:.1f} to {rate:.1f} GB/s."
+
+
+def _compared(host: Traits) -> list[Watched]:
+    """Jobs that nobody declared may come and go."""
+    return [each for each in host.workloads if each.declared or each.kind != PROCESS]
 
 
 def _workload_changes(before: Traits, after: Traits) -> Iterator[tuple[str, str]]:
-    """A pause is no change, and jobs that nobody declared may come and go."""
+    """A pause is no change."""
     earlier = {each.key: each.on_gpu for each in before.workloads}
-    for each in (each for each in after.workloads if each.declared or each.kind != PROCESS):
+    for each in (each for each in _compared(after) if not each.at_rest):
         if (earlier.get(each.key), each.on_gpu) == (True, False):
             yield "workload_left_gpu", f"The {each.kind} {each.name} was on the GPU, and no longer is."
         elif (earlier.get(each.key), each.on_gpu) == (False, True):
@@ -67,3 +90,25 @@ def since(before: Traits | None, host: HostOutcome) -> list[Difference] | None:
     ]
     found += _workload_changes(before, after)
     return [Difference(kind, message) for kind, message in found]
+
+
+def _remembered_gpu(old: Gpu, new: Gpu) -> Gpu:
+    """The rate follows only a clear gain: noise would raise it for good, and small losses would add up unseen."""
+    if old.name != new.name:
+        return new
+    gained = SLOWER * (new.gb_per_s or 0) > (old.gb_per_s or 0)
+    return replace(
+        new,
+        link=old.link if _is_narrower(old, new) or not new.link else new.link,
+        gb_per_s=new.gb_per_s if gained else old.gb_per_s,
+        slowed_to=_slowed_to(old, new),
+    )
+
+
+def remembered(before: Traits | None, now: Traits) -> Traits:
+    """What the next run is compared with: the host as it is, and all that it has lost."""
+    before = before or now
+    gpus = (_remembered_gpu(old, new) if old and new else old or new for old, new in _pairs(before.gpus, now.gpus))
+    were_on_gpu = {each.key for each in before.workloads if each.on_gpu}
+    workloads = [replace(each, on_gpu=True) if each.key in were_on_gpu else each for each in _compared(now)]
+    return Traits(list(filter(None, gpus)), now.runtimes, workloads)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Iterable, Mapping, Sequence
 
 from . import causes, peers, traits
@@ -23,6 +23,8 @@ class Fleet:
     causes: Sequence[Cause]
     baseline: str | None = None
     """The name and the date of the report that the hosts were compared with."""
+    membership: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Since the baseline: the hosts that are new, unreachable, or no longer in the inventory."""
 
     @classmethod
     def of(cls, playbook: str, outcomes: Iterable[HostOutcome], invocation: Invocation | None = None) -> Fleet:

@@ -5,12 +5,15 @@ A run replaces only what it has checked again. This is history.json, so a field 
 
 from __future__ import annotations
 
+import fnmatch
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Iterator, Mapping, Sequence
 
-from . import traits
+from . import drift, traits, troubles
 from .fleet import Fleet
 from .host import ERROR, NOT_CHECKED, OK, STATUSES, UNREACHABLE, WARNING, HostOutcome
+from .traits import Traits
 
 FORMAT, VERSION = "gpuhost.opencl.history", 1
 
@@ -68,6 +71,16 @@ class Drift(Check):
 
 
 @dataclass(frozen=True)
+class Blamed:
+    """One of the report's causes, and the check that found it."""
+
+    check: str
+    id: str
+    code: str
+    severity: str
+
+
+@dataclass(frozen=True)
 class HostHistory:
     run: Check | None = None
     """Whether the last run reached the host, and got to its end."""
@@ -77,6 +90,7 @@ class HostHistory:
     """By KIND/NAME."""
     benchmark: Benchmark | None = None
     drift: Drift | None = None
+    causes: Sequence[Blamed] = ()
 
     @property
     def checks(self) -> dict[str, Check]:
@@ -97,22 +111,39 @@ class HostHistory:
             workloads={key: each for key, each in self.workloads.items() if kind != f"workload/{key}"},
             benchmark=None if kind == "benchmark" else self.benchmark,
             drift=None if kind == "drift" else self.drift,
+            causes=[each for each in self.causes if each.check != kind],
         )
 
     def after(self, host: HostOutcome, time: int) -> HostHistory:
         if not (host.facts or host.stopped):
             return self
-        proofs = dict(_proofs(host, time))
-        # A passed proof goes when its command does. A failed one stays until it is proved again, or forgotten.
-        kept = {name: each for name, each in self.proofs.items() if each.status == ERROR or not proofs}
-        return HostHistory(
-            run=Check(time, host.status if host.stopped else OK),
-            audit=_audit(host, time) or self.audit,
-            proofs={**kept, **proofs},
-            workloads=_workloads(self.workloads, host, time),
-            benchmark=_benchmark(host, time) or self.benchmark,
-            drift=self.drift if host.drift is None else Drift(time, OK, len(host.drift)),
+        fresh = HostHistory(
+            run=Check(time, host.status if host.stopped else ERROR if troubles.UNPROVED in host.failures else OK),
+            audit=_audit(host, time),
+            proofs=dict(_proofs(host, time)),
+            benchmark=_benchmark(host, time),
+            drift=_drift(host, time),
         )
+        # A run that proves at all proves every command that is still declared, unless it is cut short.
+        proofs = {**self.proofs, **fresh.proofs} if host.stopped else fresh.proofs or self.proofs
+        merged = replace(
+            fresh,
+            audit=fresh.audit or self.audit,
+            proofs=proofs,
+            workloads=_workloads(self.workloads, host, time),
+            benchmark=fresh.benchmark or self.benchmark,
+            drift=fresh.drift or self.drift,
+        )
+        older = merged.checks.keys() - fresh.checks.keys()
+        found = (Blamed(each.check, each.id, each.finding.code, each.severity) for each in troubles.of(host))
+        return replace(merged, causes=[*(each for each in self.causes if each.check in older), *dict.fromkeys(found)])
+
+
+def _drift(host: HostOutcome, time: int) -> Drift | None:
+    if host.drift is None:
+        return None
+    statuses = [OK, *(drift.LOSSES.get(change.kind, OK) for change in host.drift)]
+    return Drift(time, min(statuses, key=STATUSES.index), len(host.drift))
 
 
 def _audit(host: HostOutcome, time: int) -> Audit | None:
@@ -135,7 +166,7 @@ def _proofs(host: HostOutcome, time: int) -> Iterator[tuple[str, Proved]]:
 
 
 def _workloads(earlier: Mapping[str, Running], host: HostOutcome, time: int) -> Mapping[str, Running]:
-    """A failure stays unless its end was seen: only root sees every process, and a run may lack a declaration."""
+    """A failure stays until its end is seen, or it is no longer declared. Only root sees every process."""
     if not host.facts:
         return earlier
     listed, sees_all = traits.watched(host), host.facts.observer.uid == 0
@@ -144,7 +175,7 @@ def _workloads(earlier: Mapping[str, Running], host: HostOutcome, time: int) -> 
     kept = {
         key: each
         for key, each in earlier.items()
-        if each.status == ERROR and (each.declared or key in unseen or not sees_all)
+        if each.status == ERROR and (key in unseen or not (each.declared or sees_all))
     }
     fresh = {
         each.key: Running(time, ERROR if each.name in failing else OK, each.on_gpu, each.declared, *_cores(host, each))
@@ -174,24 +205,54 @@ def _benchmark(host: HostOutcome, time: int) -> Benchmark | None:
     return Benchmark(time, ERROR if host.stopped else OK, rates) if host.benchmark else None
 
 
+def named(host: str, forget: Sequence[str]) -> set[str]:
+    """The checks of a host that are to be forgotten; "" for all. A name is HOST or HOST/CHECK, or */CHECK."""
+    parts = (name.partition("/") for name in forget)
+    return {kind for pattern, _slash, kind in parts if host == pattern or fnmatch.fnmatchcase(host, pattern)}
+
+
+def starts_anew(host: str, forget: Sequence[str]) -> bool:
+    """Whether the host is accepted as it is now."""
+    return not named(host, forget).isdisjoint(("", "drift"))
+
+
 @dataclass(frozen=True)
 class History:
     hosts: Mapping[str, HostHistory] = field(default_factory=dict)
+    baselines: Mapping[str, Traits] = field(default_factory=dict)
+    """What each host is compared with next. They are kept from the first run that has a baseline."""
 
-    def after(self, fleet: Fleet) -> History:
+    def after(self, fleet: Fleet, compared_with: Mapping[str, Traits] | None = None) -> History:
         fresh = {host.name: self.hosts.get(host.name, HostHistory()).after(host, fleet.time) for host in fleet.hosts}
-        return History({**self.hosts, **fresh})
+        baselines = {**(compared_with or {}), **self.baselines}
+        for host in fleet.hosts:
+            now = traits.of(host)
+            if now and (compared_with is not None or self.baselines):
+                before = (self.baselines if compared_with is None else compared_with).get(host.name)
+                baselines[host.name] = drift.remembered(before, now)
+        return History({**self.hosts, **fresh}, baselines)
 
     def knows(self, name: str) -> bool:
         return self.without([name]) != self
 
     def without(self, names: Sequence[str]) -> History:
-        """A name is that of a host, or HOST/CHECK for one of its checks."""
-        hosts = {name: host for name, host in self.hosts.items() if name not in names}
-        for name, _slash, kind in (each.partition("/") for each in names):
-            if name in hosts:
-                hosts[name] = hosts[name].without(kind)
-        return History(hosts)
+        hosts = {
+            name: reduce(HostHistory.without, kinds, host)
+            for name, host in self.hosts.items()
+            for kinds in [named(name, names)]
+            if "" not in kinds
+        }
+        return History(hosts, {name: each for name, each in self.baselines.items() if not starts_anew(name, names)})
+
+    def dropped_from(self, earlier: History) -> list[str]:
+        """The failed proofs and declared workloads that are no longer declared."""
+        return [
+            f"{name}/{kind}"
+            for name, host in earlier.hosts.items()
+            for kind, check in host.checks.items()
+            if check.status == ERROR and (isinstance(check, Proved) or (isinstance(check, Running) and check.declared))
+            if kind not in self.hosts[name].checks
+        ]
 
     def failures_before(self, fleet: Fleet) -> list[str]:
         """The checks of this run's hosts that it did not repeat, and that keep an alert firing."""

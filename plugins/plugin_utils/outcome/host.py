@@ -20,7 +20,7 @@ from ...module_utils.model.workload import Workload
 
 STATUSES = ERROR, UNREACHABLE, NOT_CHECKED, WARNING, OK = "error", "unreachable", "not_checked", "warning", "ok"
 """Worst first."""
-PASS, FAIL, UNANSWERED = "pass", "fail", "not checked"
+PASS, FAIL, UNANSWERED, WAIVED = "pass", "fail", "not checked", "waived"
 OF_HOST = ("planned_platforms", "icd_loads")
 """The two of the five points that are about the host, and not about a command."""
 
@@ -69,7 +69,7 @@ class ProofOutcome:
 
     @property
     def is_flawless(self) -> bool:
-        return not self.has_own_flaw and all(self.points[point].result == PASS for point in OF_HOST)
+        return not self.has_own_flaw and all(self.points[point].result in (PASS, WAIVED) for point in OF_HOST)
 
 
 @dataclass(frozen=True)

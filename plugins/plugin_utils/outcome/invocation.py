@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,10 @@ def started_directly() -> bool:
 def is_to_provision(variables: Mapping[str, str] | None) -> bool:
     """Of a finding's `provision`: whether provisioning is the fix, and not just another way to make it."""
     return "opencl_vendors" in (variables or {})
+
+
+def is_provision_command(fix: str) -> bool:
+    return bool(re.match(r"ansible-playbook gpuhost\.opencl\.provision |('[^']*run'|\S*run) provision -", fix))
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,7 @@ def outliers(hosts: Mapping[str, Traits]) -> dict[str, list[Difference]]:
             "driver": _minority(
                 {name: ", ".join(sorted({gpu.driver for gpu in each.gpus})) for name, each in group.items()}
             ),
+            "count": _minority({name: f"{len(each.gpus)} working" for name, each in group.items()}),
             "runtime": _minority({name: ", ".join(each.runtimes) for name, each in group.items()}),
             "bandwidth": _slow(group),
         }

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Iterable
+from typing import Iterable, Sequence
 
 from ...module_utils.apis import programs
 from ...module_utils.model.facts import Facts, IcdFacts
-from ...module_utils.model.finding import ERROR
+from ...module_utils.model.finding import ERROR, Finding
 from ...module_utils.model.proof import BOUND, COMPUTE, FALLS_BACK, MIXED, NOT_ON_GPU, NOTHING, Proof
-from .host import FAIL, OF_HOST, PASS, UNANSWERED, Answer
+from .host import FAIL, OF_HOST, PASS, UNANSWERED, WAIVED, Answer
 
 CLAIMS = {
     "planned_platforms": "Only the planned platforms are listed",
@@ -46,10 +46,17 @@ def _not_looked_at(facts: Facts, icds: Iterable[IcdFacts]) -> str | None:
     return next((each.reason for each in facts.unchecked if each.subject in names), None)
 
 
+def _failing(detail: str, causes: Sequence[Finding]) -> Answer:
+    standing = [each for each in causes if not each.waived]
+    if causes and not standing:
+        return Answer(WAIVED, f"{detail}; {causes[0].waiver}")
+    return Answer(FAIL, detail, standing[0].fix if standing else _PROVISION)
+
+
 def _planned_platforms(facts: Facts) -> Answer:
     unplanned = [each for each in facts.findings if each.code == "unplanned_runtime"]
     if unplanned:
-        return Answer(FAIL, f"not in the plan: {', '.join(each.subject for each in unplanned)}", unplanned[0].fix)
+        return _failing(f"not in the plan: {', '.join(each.subject for each in unplanned)}", unplanned)
     obstacle = _not_looked_at(facts, facts.icds) or (None if facts.platforms else "none is listed")
     return Answer(UNANSWERED, obstacle) if obstacle else Answer(PASS)
 
@@ -58,22 +65,22 @@ def _icd_loads(facts: Facts) -> Answer:
     answers = [_vendors_icd(facts, vendor) for vendor in facts.plan.vendors]
     if not answers:
         return Answer(UNANSWERED, "no vendor is planned")
-    return min(answers, key=lambda answer: (FAIL, UNANSWERED, PASS).index(answer.result))
+    return min(answers, key=lambda answer: (FAIL, UNANSWERED, WAIVED, PASS).index(answer.result))
 
 
 def _vendors_icd(facts: Facts, vendor: str) -> Answer:
     """A registration by a variable does not count: a service would not have it."""
     icds = [icd for icd in facts.icds if icd.vendor == vendor and icd.file and not icd.variable]
-    fix = next((each.fix for each in facts.findings if vendor in (each.blocks, each.subject)), _PROVISION)
+    causes = [each for each in facts.findings if vendor in (each.blocks, each.subject)]
     if not icds:
-        return Answer(FAIL, f"{vendor} has no file in the vendors folder", fix)
+        return _failing(f"{vendor} has no file in the vendors folder", causes)
     for finding in facts.findings:
         if finding.severity == ERROR and finding.code.startswith("icd_") and finding.subject in _names(icds):
-            return Answer(FAIL, f"{finding.code} for {finding.subject}", finding.fix)
+            return _failing(f"{finding.code} for {finding.subject}", [finding])
     if any(platform.library in _names(icds) for platform in facts.platforms):
         return Answer(PASS)
     obstacle = _not_looked_at(facts, icds)
-    return Answer(UNANSWERED, obstacle) if obstacle else Answer(FAIL, f"{icds[0].file} gives no platform", fix)
+    return Answer(UNANSWERED, obstacle) if obstacle else _failing(f"{icds[0].file} gives no platform", causes)
 
 
 def _api(proof: Proof) -> str | None:

@@ -1,4 +1,7 @@
-"""The few things about a host that are compared: with its own past, and with its peers."""
+"""The few things about a host that are compared: with its own past, and with its peers.
+
+history.json holds them, so a field that is added needs a default.
+"""
 
 from __future__ import annotations
 
@@ -31,11 +34,8 @@ class Gpu:
     driver: str
     link: Link | None
     gb_per_s: float | None
-
-    @property
-    def name_alone(self) -> str | None:
-        """Its name, if nothing else tells it from another."""
-        return None if self.uuid or self.pci_address else self.name
+    slowed_to: float | None = None
+    """Only in what is remembered: the last rate, while that is a loss."""
 
     def __str__(self) -> str:
         return f"{self.name} at {self.pci_address}" if self.pci_address else self.name
@@ -50,6 +50,7 @@ class Watched:
     declared: bool
     on_gpu: bool | None
     """None where that was not seen."""
+    at_rest: bool = False
 
     @property
     def key(self) -> str:
@@ -65,7 +66,8 @@ def watched(host: HostOutcome) -> list[Watched]:
     for (kind, name), group in groups.items():
         seen = [each.is_on_gpu for each in group if each.state != NOT_KNOWN and not each.waits_for_job]
         on_gpu = False if False in seen else True if len(seen) == len(group) else None
-        found.append(Watched(kind, name, any(each.declared for each in group), on_gpu))
+        declared, at_rest = any(each.declared for each in group), all(each.at_rest for each in group)
+        found.append(Watched(kind, name, declared, on_gpu, at_rest))
     return found
 
 

@@ -4,25 +4,29 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from typing import Callable, Iterable, Iterator, List, Mapping, Sequence, Tuple
+from typing import Callable, Iterable, Iterator, List, Mapping, Sequence, Tuple, TypeVar
 
 from ...module_utils.judge import fixes
 from ...module_utils.model.finding import ERROR, INFO, WARNING
 from ...module_utils.model.workload import NO_GPU
 from ...module_utils.vendors import registry
-from ..outcome.causes import Cause
+from ..outcome.causes import Cause, Fix
+from ..outcome.drift import LOSSES
 from ..outcome.fleet import Fleet
-from ..outcome.host import OK, HostOutcome
+from ..outcome.host import NOT_CHECKED, OK, HostOutcome
 from ..outcome.invocation import is_to_provision
+from ..outcome.troubles import STOPPED, UNPROVED
 from ..report.publishing import Published
 from . import benchmark_lines, cpu_lines, views, wrapping
+from .wrapping import NAMED, few
 
 Block = Tuple[str, List[str]]
 """A tone, which decides the colour, and lines."""
 LastLines = Mapping[str, Sequence[Sequence[str]]]
 """For each host, what the command of each of its proofs printed last."""
+_Variant = TypeVar("_Variant", Cause, Fix)
 
-_NAMED, _VARIANTS, _GROUPS, _COMMAND_LINES, _HOSTS_IN_FULL = 3, 2, 12, 3, 3
+_VARIANTS, _GROUPS, _COMMAND_LINES, _HOSTS_IN_FULL = 2, 12, 3, 3
 """How much is shown before the reader is sent to the report."""
 _CONSEQUENCES = {
     "cpu_first": "a CPU is listed ahead of the GPU",
@@ -72,22 +76,19 @@ def _running(host: HostOutcome) -> Iterator[str]:
         by_state.setdefault(views.standing(workload)[0], []).append(workload.name)
     if by_state:
         yield "Workloads: " + "; ".join(
-            f"{state}: {_few(sorted(set(names)))}" for state, names in sorted(by_state.items())
+            f"{state}: {few(sorted(set(names)))}" for state, names in sorted(by_state.items())
         )
 
 
-def _with(cause: Cause) -> str:
-    return " with" * bool(cause.variables) + "".join(f" -e {name}={value}" for name, value in cause.variables.items())
-
-
-def _few(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
+def _with(fix: Fix) -> str:
+    return " with" * bool(fix.variables) + "".join(f" -e {name}={value}" for name, value in fix.variables.items())
 
 
 def _changes(host: HostOutcome) -> Iterator[str]:
     yield from (f"{'Would' if host.dry_run else 'Done'}: {step}" for step in host.steps)
     yield from (f"Repaired: {repair}" for repair in host.repairs)
-    yield from (f"Since the baseline: {change.message}" for change in host.drift or ())
+    others = (each for each in host.drift or () if each.kind not in LOSSES and each.kind not in host.failures)
+    yield from (f"Since the baseline: {change.message}" for change in others)
 
 
 def _proved(host: HostOutcome) -> Iterator[str]:
@@ -102,25 +103,19 @@ def _proved(host: HostOutcome) -> Iterator[str]:
 
 
 def _remarks(host: HostOutcome) -> Iterator[str]:
-    yield from (f"Note: {note}" for note in host.notes)
-    yield from (f"Waived: {each.code} ({each.waived})" for each in host.findings if each.waived)
+    """The last note of a host that was not audited, or not proved, is among the causes."""
+    told = UNPROVED in host.failures or not (host.facts or host.stopped or host.dry_run)
+    yield from (f"Note: {note}" for note in host.notes[: -1 if told else None])
+    yield from (f"Waived: {each.code} ({each.waiver})" for each in host.findings if each.waived)
 
 
 def _restarts(host: HostOutcome) -> Iterator[str]:
-    """After a change, a workload that has a finding is told of there."""
-    told = set() if host.dry_run else {each.subject for each in host.findings if not each.waived}
-    for each in (each for each in host.to_restart if each.name not in told):
-        yield f"{'Would need' if host.dry_run else 'Needs'} a restart: {each.label} {each.reason}."
+    """After a real change, they are among the causes."""
+    yield from (f"Would need a restart: {each.label} {each.reason}." for each in host.to_restart if host.dry_run)
 
 
-def _open_ends(host: HostOutcome) -> Iterator[str]:
-    if host.facts:
-        yield from (f"NOT CHECKED {each.subject}: {each.reason}" for each in host.facts.unchecked_in_short)
-        if host.facts.reboot_pending:
-            yield f"A reboot is pending, for {' and '.join(host.facts.reboot_pending)}. Then provision again."
-    for proof in host.proofs:
-        unseen = [point for point, answer in proof.points.items() if answer.result == "not checked"]
-        yield from [f"NOT CHECKED for {proof.name}: {', '.join(unseen)}"] if unseen and proof.passed else []
+def _outliers(host: HostOutcome) -> Iterator[str]:
+    yield from (f"Fewer or more GPUs than its peers: {each.message}" for each in host.outliers if each.kind == "count")
 
 
 class _Brief:
@@ -137,7 +132,7 @@ class _Brief:
         yield from self._on_the_cpu()
         yield from self._figures()
         yield from self._causes()
-        yield from self._common(_open_ends, WARNING)
+        yield from self._common(_outliers, WARNING)
         yield from self._common(_remarks, INFO)
         yield from (self._prose(note, WARNING) for note in (self._published.notes if self._published else ()))
         yield from self._ending()
@@ -150,7 +145,7 @@ class _Brief:
             return ""
         if len(hosts) == len(self._fleet.hosts):
             return f" on all {len(hosts)} hosts"
-        return f" on {_few(hosts)}"
+        return f" on {few(hosts)}"
 
     def _common(
         self, lines_of: Callable[[HostOutcome], Iterable[str]], tone: str, most: int | None = _GROUPS
@@ -174,9 +169,9 @@ class _Brief:
             groups.setdefault((line.name, bool(line.cpu.misplaced)), []).append((line, host))
         misplaced = [self._busiest(group) for (_name, wrong), group in groups.items() if wrong]
         chosen = [self._busiest(group) for (_name, wrong), group in groups.items() if not wrong]
-        yield from (self._prose(line, WARNING) for line in misplaced[:_NAMED])
-        if len(misplaced) > _NAMED:
-            yield self._prose(f"... and {len(misplaced) - _NAMED} more like these; {self._see}.", WARNING)
+        yield from (self._prose(line, WARNING) for line in misplaced[:NAMED])
+        if len(misplaced) > NAMED:
+            yield self._prose(f"... and {len(misplaced) - NAMED} more like these; {self._see}.", WARNING)
         if self._fleet.misplaced_cores and (len(misplaced) > 1 or len(self._fleet.hosts) > 1):
             where = self._on(sorted(host.name for host in self._fleet.hosts if host.misplaced_cores))
             total = cpu_lines.cores(self._fleet.misplaced_cores)
@@ -205,60 +200,81 @@ class _Brief:
 
     def _causes(self) -> Iterator[Block]:
         by_code: dict[tuple[str, str], list[Cause]] = {}
+        audited = (host.facts for host in self._fleet.hosts if host.facts)
+        minor = tuple({each.reason for own in audited for each in own.unchecked if each not in own.unchecked_in_short})
         for cause in self._fleet.causes:
-            by_code.setdefault((cause.code, cause.severity), []).append(cause)
-        for variants in by_code.values():
-            shown = variants if len(variants) <= _VARIANTS or len(self._fleet.hosts) == 1 else variants[:1]
+            if not (cause.code == NOT_CHECKED and cause.message.endswith(minor)):
+                by_code.setdefault((cause.code, cause.severity), []).append(cause)
+        for (code, _severity), alike in sorted(by_code.items(), key=lambda item: item[0][0] == NOT_CHECKED):
+            shown = alike[:_GROUPS] if code == NOT_CHECKED else self._some(alike)
             for cause in shown:
                 yield from self._cause(cause)
-            others = sorted({host for cause in variants[len(shown) :] for host in cause.hosts})
-            if others:
-                yield self._prose(f"The same{self._on(others)}, with other fixes; {self._see}.", indent="  ")
+            yield from self._others(alike[len(shown) :], "Others of this kind")
+
+    def _some(self, variants: Sequence[_Variant]) -> Sequence[_Variant]:
+        return variants if len(variants) <= _VARIANTS or len(self._fleet.hosts) == 1 else variants[:1]
+
+    def _others(self, rest: Sequence[Cause | Fix], what: str) -> Iterator[Block]:
+        hosts = sorted({host for each in rest for host in each.hosts})
+        yield from [self._prose(f"{what}{self._on(hosts)}; {self._see}.", indent="  ")] if hosts else []
 
     def _cause(self, cause: Cause) -> Iterator[Block]:
-        heading = f"{cause.severity.upper()} {cause.code}{self._on(sorted(cause.hosts))}"
-        if cause.code == "stopped":
-            yield self._prose(f"{heading}: {cause.fix}", ERROR)
+        where = self._on(sorted(cause.hosts))
+        if cause.code == NOT_CHECKED:
+            yield self._prose(f"NOT CHECKED {cause.message}" + (f" ({where.strip()})" if where else ""), WARNING)
             return
-        yield self._prose(f"{heading}: {cause.message}", cause.severity)
+        heading = f"{cause.severity.upper()} {cause.code}"
+        shown = self._some(cause.fixes)
+        if cause.code == STOPPED:
+            yield from (self._prose(f"{heading}{self._on(sorted(fix.hosts))}: {fix.fix}", ERROR) for fix in shown)
+        else:
+            yield self._prose(f"{heading}{where}: {cause.message}", cause.severity)
+            yield from self._details(cause, shown)
+        yield from self._others(cause.fixes[len(shown) :], "Other fixes are needed")
+
+    def _details(self, cause: Cause, shown: Sequence[Fix]) -> Iterator[Block]:
         if cause.leads_to:
             effects = [f"{_CONSEQUENCES.get(code, 'there is another finding')} ({code})" for code in cause.leads_to]
             yield self._prose(f"So {', and '.join(effects)}.", indent="  ")
         hosts = (host for host in self._fleet.hosts if host.name == cause.hosts[0])
         for proof, lines in (pair for host in hosts for pair in zip(host.proofs, self._last_lines.get(host.name, ()))):
-            if (f"proof_{proof.verdict}", proof.fix) == (cause.code, cause.fix):
+            if f"proof_{proof.verdict}" == cause.code and f"{proof.name}: {proof.reason}" in cause.message:
                 yield from (self._prose(f"| {line}", indent="  ") for line in lines)
-        if cause.fix and (cause.severity != INFO or len(self._fleet.causes) == 1):
-            yield from self._fix(cause)
-        if cause.restarts:
-            yield self._prose(f"Then restart {_few(cause.restarts)}.", indent="  ")
+        for fix in shown:
+            if fix.fix and (cause.severity != INFO or len(self._fleet.causes) == 1):
+                yield from self._fix(fix, "Fix" + self._only_on(fix.hosts, cause.hosts))
+            restarts = [name + self._only_on(hosts, fix.hosts) for name, hosts in fix.restarts.items()]
+            yield from [self._prose(f"Then restart {few(restarts)}.", indent="  ")] if restarts else []
 
-    def _fix(self, cause: Cause) -> Iterator[Block]:
-        reboot = ", then reboot" if cause.reboot else ""
-        if is_to_provision(cause.variables):
-            yield from self._provision(cause, reboot)
-        elif not fixes.is_command(cause.fix):
-            yield self._prose(
-                f"Fix ({'provision does it' if cause.provision else 'by hand'}{reboot}): {cause.fix}", indent="  "
-            )
+    def _only_on(self, some: Sequence[str], hosts: Sequence[str]) -> str:
+        return self._on(sorted(some)) if len(some) < len(hosts) else ""
+
+    def _fix(self, fix: Fix, label: str) -> Iterator[Block]:
+        reboot = ", then reboot" if fix.reboot else ""
+        if is_to_provision(fix.variables):
+            yield from self._provision(fix, label, reboot)
+        elif not fixes.is_command(fix.fix):
+            how = "provision does it" if fix.provision else "by hand"
+            yield self._prose(f"{label} ({how}{reboot}): {fix.fix}", indent="  ")
         else:
-            command, comment = wrapping.split_comment(cause.fix)
+            command, comment = wrapping.split_comment(fix.fix)
             lines = wrapping.command(command, self._width, "    ")
-            if cause.provision and len(lines) > _COMMAND_LINES:
-                yield self._prose(
-                    f"Fix: run provision{reboot}. For the commands to type instead, {self._see}.", indent="  "
-                )
+            if fix.provision and len(lines) > _COMMAND_LINES:
+                instead = f"For the commands to type instead, {self._see}."
+                yield self._prose(f"{label}: run provision{reboot}. {instead}", indent="  ")
                 return
-            how = f"run provision{_with(cause)}, or this" if cause.provision else "run this"
-            yield self._prose(f"Fix: {how}{reboot}{f' ({comment})' if comment else ''}:", indent="  ")
+            how = f"run provision{_with(fix)}, or this" if fix.provision else "run this"
+            yield self._prose(f"{label}: {how}{reboot}{f' ({comment})' if comment else ''}:", indent="  ")
             yield "", lines
 
-    def _provision(self, cause: Cause, reboot: str) -> Iterator[Block]:
-        lines = wrapping.command(cause.fix, self._width, "    ")
+    def _provision(self, fix: Fix, label: str, reboot: str) -> Iterator[Block]:
+        lines = wrapping.command(fix.fix, self._width, "    ")
         if len(lines) > _COMMAND_LINES + 1 or max(map(len, lines)) > 2 * self._width:
-            yield self._prose(f"Fix: provision them{_with(cause)}{reboot}. For the command, {self._see}.", indent="  ")
+            yield self._prose(
+                f"{label}: provision them{_with(fix)}{reboot}. For the command, {self._see}.", indent="  "
+            )
         else:
-            yield self._prose(f"Fix: run this here{reboot}:", indent="  ")
+            yield self._prose(f"{label}: run this here{reboot}:", indent="  ")
             yield "", lines
 
     def _ending(self) -> Iterator[Block]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, Iterator
 
 from ...module_utils.model import codec
+from ..outcome.causes import Cause, Fix
 from ..outcome.fleet import Fleet
 from ..outcome.host import HostOutcome
 
@@ -20,6 +21,13 @@ def entry(host: HostOutcome) -> Any:
     return dumped
 
 
+def _cause(cause: Cause) -> Any:
+    """What stands beside `hosts` must be right for every one of them."""
+    shared = cause.fixes[0] if len(cause.fixes) == 1 else Fix("", cause.hosts)
+    restarts = [name for name, hosts in shared.restarts.items() if len(hosts) == len(cause.hosts)]
+    return {**codec.dump(shared), "restarts": restarts, **codec.dump(cause)}
+
+
 def render(fleet: Fleet) -> Iterator[str]:
     """A line for each host, which keeps diffs readable and memory flat."""
     head = {
@@ -30,7 +38,8 @@ def render(fleet: Fleet) -> Iterator[str]:
         "baseline": fleet.baseline,
         "counts": fleet.counts,
         "misplaced_cores": fleet.misplaced_cores,
-        "causes": codec.dump(fleet.causes),
+        "causes": [_cause(each) for each in fleet.causes],
+        "membership": codec.dump(fleet.membership),
     }
     yield json.dumps(head, indent=1)[:-2] + ',\n "hosts": ['
     for index, host in enumerate(fleet.hosts):

@@ -7,13 +7,18 @@ from typing import Iterator
 
 import jinja2
 
+from ...module_utils.judge import fixes
 from ...module_utils.profile import figures
-from ..outcome import points
+from ..outcome import invocation, points
 from ..outcome.fleet import Fleet
 from . import cpu_lines, plot, views
 
 ROWS_AT_ONCE = 200
 """A browser takes seconds to lay out thousands."""
+
+
+def _is_command(fix: str) -> bool:
+    return fixes.is_command(fix) or invocation.is_provision_command(fix)
 
 
 def render(fleet: Fleet) -> Iterator[str]:
@@ -25,6 +30,7 @@ def render(fleet: Fleet) -> Iterator[str]:
         lstrip_blocks=True,
     )
     environment.filters.update(size=figures.size, standing=views.standing, cores=cpu_lines.cores)
+    environment.tests.update(command=_is_command)
     environment.globals.update(plot=plot, claims=points.CLAIMS)
     template = environment.get_template("report.html.j2")
     return template.generate(report=fleet, views=views.Views.of(fleet), at_once=ROWS_AT_ONCE)

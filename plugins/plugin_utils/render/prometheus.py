@@ -11,6 +11,7 @@ _HELP = {
     "opencl_host_status": "1 for the worst status among the host's last checks, and 0 for the others.",
     "opencl_host_check_timestamp_seconds": "When this check last ran on the host.",
     "opencl_host_check_failed": "Whether it failed then.",
+    "opencl_host_cause": "1 for each of the report's causes that the host has.",
     "opencl_host_findings": "Findings, by code.",
     "opencl_host_gpus_fitted": "GPUs on the PCI bus.",
     "opencl_host_gpus_working": "GPUs that programs are offered, and that compute correctly.",
@@ -38,6 +39,8 @@ def _add_host(gauges: dict[str, Gauge], name: str, host: HostHistory) -> None:
     for kind, check in host.checks.items():
         gauges["opencl_host_check_timestamp_seconds"].add(check.time, host=name, check=kind)
         gauges["opencl_host_check_failed"].add(check.status in (ERROR, UNREACHABLE), host=name, check=kind)
+    for cause, code, severity in dict.fromkeys((each.id, each.code, each.severity) for each in host.causes):
+        gauges["opencl_host_cause"].add(1, host=name, code=code, severity=severity, cause=cause)
     if host.audit:
         gauges["opencl_host_gpus_fitted"].add(host.audit.gpus_fitted, host=name)
         gauges["opencl_host_gpus_working"].add(host.audit.gpus_working, host=name)

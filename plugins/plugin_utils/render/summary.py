@@ -11,6 +11,7 @@ from ...module_utils.model.finding import Finding
 from ...module_utils.model.video import Video
 from ...module_utils.model.workload import Workload
 from ...module_utils.text import printable
+from ..outcome.drift import LOSSES
 from ..outcome.host import OF_HOST, Answer, HostOutcome, ProofOutcome
 from ..outcome.points import CLAIMS
 from . import benchmark_lines, cpu_lines
@@ -52,6 +53,8 @@ class _Summary:
         yield from (f"Repaired: {repair}" for repair in host.repairs)
         yield from (f"Note: {note}" for note in host.notes)
         yield from (f"Needs a restart: {each.label} {each.reason}." for each in host.to_restart)
+        for loss in (each for each in host.drift or () if each.kind in LOSSES):
+            yield f"{LOSSES[loss.kind].upper()} {loss.kind}: {loss.message}"
         yield from self._facts(host.facts) if host.facts else ()
         yield from self._points({point: host.proofs[0].points[point] for point in OF_HOST}) if host.proofs else ()
         for proof, printed in zip_longest(host.proofs, last_lines):
@@ -86,7 +89,7 @@ class _Summary:
 
     def _finding(self, finding: Finding, is_symptom: bool) -> Iterator[str]:
         if finding.waived:
-            yield f"WAIVED {finding.code}: {finding.message} Reason: {finding.waived}"
+            yield f"WAIVED {finding.code}: {finding.message} Reason: {finding.waiver}"
             return
         yield f"{finding.severity.upper()} {finding.code}: {finding.message}"
         if is_symptom:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Callable, Iterator, Mapping, Sequence
+from typing import Callable, Iterable, Iterator, Mapping, Sequence
 
 from ...module_utils.model.workload import NOT_KNOWN, PROCESS, Workload
 from ..outcome.fleet import Fleet
@@ -23,7 +23,10 @@ class WorkloadRow:
     kind: str
     name: str
     declared: bool
-    states: Sequence[View]
+    lists: Sequence[View]
+    """Its hosts, by whether it is on the GPU there."""
+    ways: Mapping[str, int]
+    """In which it is off the GPU, each with the number of its hosts."""
     misplaced_cores: float
 
 
@@ -48,6 +51,8 @@ _MARKS: Mapping[str, tuple[str, Callable[[HostOutcome], object]]] = {
     "misplaced": ("with work on the CPU that was meant for a GPU", lambda host: host.misplaced_cores),
     "waived": ("with a waived finding", lambda host: any(finding.waived for finding in host.findings)),
 }
+_MEMBERSHIP = {"added": "new since the baseline", "unreachable": "unreachable since the baseline"}
+_LISTS = {"off": "off the GPU, or in trouble", "not_checked": "unknown", "ok": "on the GPU"}
 
 
 @dataclass
@@ -62,17 +67,26 @@ class Views:
         views = cls(workloads=list(_workload_rows(fleet)))
         for name, (title, holds) in _MARKS.items():
             views.marks.append(View(name, title, [host.name for host in fleet.hosts if holds(host)]))
-        causes = (View(cause.id, f"that need this fix for {cause.code}", cause.hosts) for cause in fleet.causes)
+        views.marks += [View(key, title, fleet.membership.get(key, ())) for key, title in _MEMBERSHIP.items()]
+        causes = [View(cause.id, f"with {cause.title}", cause.hosts) for cause in fleet.causes]
         states = (
             View(each.id, f"where {row.name} is {each.title}", each.hosts)
             for row in views.workloads
-            for each in row.states
+            for each in row.lists
         )
         for view in (*views.marks, *causes, *states):
             views.titles[view.id] = view.title
             for host in view.hosts:
                 views.of_host.setdefault(host, []).append(view.id)
         return views
+
+
+def _lists(service: str, states: Mapping[tuple[str, str], Iterable[str]]) -> Iterator[View]:
+    for name, title in _LISTS.items():
+        own = {key: hosts for key, hosts in states.items() if (key[1] if key[1] in _LISTS else "off") == name}
+        if own:
+            hosts = list(dict.fromkeys(host for each in own.values() for host in each))
+            yield View(f"{service}/{name}", title, hosts, min(tone for _state, tone in own))
 
 
 def _workload_rows(fleet: Fleet) -> Iterator[WorkloadRow]:
@@ -90,7 +104,8 @@ def _workload_rows(fleet: Fleet) -> Iterator[WorkloadRow]:
         WorkloadRow(
             *key,
             key in declared,
-            [View(f"{'/'.join(key)}/{state}", state, list(hosts), tone) for (state, tone), hosts in states.items()],
+            list(_lists("/".join(key), states)),
+            {state: len(hosts) for (state, tone), hosts in states.items() if tone not in _LISTS},
             misplaced[key],
         )
         for key, states in found.items()
@@ -98,7 +113,7 @@ def _workload_rows(fleet: Fleet) -> Iterator[WorkloadRow]:
     yield from sorted(
         rows,
         key=lambda row: (
-            all(each.tone == "ok" for each in row.states),
+            all(each.tone == "ok" for each in row.lists),
             -row.misplaced_cores,
             not row.declared,
             row.kind == PROCESS,

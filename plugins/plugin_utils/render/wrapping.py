@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 import textwrap
+from typing import Sequence
 
 from ...module_utils.text import printable
 
-_NARROWEST = 30
+_NARROWEST, NAMED = 30, 3
 _WORD = re.compile(r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|\S)+""")
 """Of a shell, with its quotes."""
 
@@ -22,6 +23,10 @@ def prose(text: str, width: int, indent: str = "") -> list[str]:
         break_long_words=False,
         break_on_hyphens=False,
     )
+
+
+def few(names: Sequence[str]) -> str:
+    return ", ".join(names[:NAMED]) + (f" and {len(names) - NAMED} more" if len(names) > NAMED else "")
 
 
 def split_comment(command: str) -> tuple[str, str]:

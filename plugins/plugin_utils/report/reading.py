@@ -18,7 +18,7 @@ from ..render import document
 
 
 @contextmanager
-def _stored(content: bytes, what: str, file: str, form: str, version: int) -> Iterator[Any]:
+def stored(content: bytes, what: str, file: str, form: str, version: int) -> Iterator[Any]:
     """json takes UTF-8 with or without a byte-order mark, UTF-16, and any line ending."""
     try:
         data = json.loads(content)
@@ -35,7 +35,7 @@ def _stored(content: bytes, what: str, file: str, form: str, version: int) -> It
 
 
 def parse_report(content: bytes, what: str) -> Fleet:
-    with _stored(content, what, "report.json", document.FORMAT, document.VERSION) as report:
+    with stored(content, what, "report.json", document.FORMAT, document.VERSION) as report:
         hosts = [codec.load(HostOutcome, {**host, "facts": host["facts"]}) for host in report["hosts"]]
         written = int(datetime.strptime(report["generated"].replace(" ", "T"), "%Y-%m-%dT%H:%M:%S%z").timestamp())
         return Fleet(report["playbook"], written, hosts, report["counts"], causes=())
@@ -50,11 +50,11 @@ def content_of(path: Path, what: str) -> bytes:
 
 def read_history(folder: Path) -> History:
     """A folder from before there was a history has only its last report to start one from."""
-    stored, report = folder / "history.json", folder / "report.json"
-    if stored.exists():
-        what = f"{stored}, which keeps the metrics of earlier runs and may be deleted,"
-        with _stored(content_of(stored, what), what, "history", history.FORMAT, history.VERSION) as data:
-            read = codec.load(History, {"hosts": data["hosts"]})
+    kept, report = folder / "history.json", folder / "report.json"
+    if kept.exists():
+        what = f"{kept}, which keeps the results of earlier runs and may be deleted,"
+        with stored(content_of(kept, what), what, "history", history.FORMAT, history.VERSION) as data:
+            read = codec.load(History, {**data, "hosts": data["hosts"]})
             odd = {check.status for host in read.hosts.values() for check in host.checks.values()} - set(STATUSES)
             if odd:
                 raise ValueError(f"there is no status {min(odd)!r}")

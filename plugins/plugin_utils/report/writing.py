@@ -15,7 +15,9 @@ from ...module_utils.model import codec
 from ...module_utils.system import atomic
 from ..outcome import history
 from ..outcome.fleet import Fleet
+from ..outcome.traits import Traits
 from ..render import document, junit, page, prometheus
+from ..render.wrapping import few
 from . import reading
 
 
@@ -42,13 +44,15 @@ def alone_in(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def write(fleet: Fleet, folder: Path, forget: Sequence[str] = ()) -> list[str]:
+def write(
+    fleet: Fleet, folder: Path, forget: Sequence[str] = (), compared_with: Mapping[str, Traits] | None = None
+) -> list[str]:
     """Returns what the operator should know about the metrics."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with alone_in(folder):
             earlier = reading.read_history(folder)
-            kept = earlier.without(forget).after(fleet)
+            kept = earlier.without(forget).after(fleet, compared_with)
             stored = {"format": history.FORMAT, "version": history.VERSION, **codec.dump(kept)}
             _replace(
                 folder,
@@ -63,10 +67,12 @@ def write(fleet: Fleet, folder: Path, forget: Sequence[str] = ()) -> list[str]:
     except OSError as error:
         raise Refusal(f"The report could not be written to {folder}: {error.strerror}.") from None
     notes = [f"Forgotten: {name}" if earlier.knows(name) else f"Nothing to forget of {name}" for name in forget]
+    dropped = kept.dropped_from(earlier.without(forget))
+    notes += [f"No longer declared, so no longer failed in the metrics: {few(dropped)}."] if dropped else []
     standing = kept.failures_before(fleet)
     if standing:
-        named = ", ".join(standing[:3]) + (f" and {len(standing) - 3} more" if len(standing) > 3 else "")
-        notes.append(f"Still failed in the metrics: {named}. Run that check again, or name it in opencl_report_forget.")
+        advice = "Run that check again, or name it in opencl_report_forget."
+        notes.append(f"Still failed in the metrics: {few(standing)}. {advice}")
     return notes
 
 

@@ -82,5 +82,10 @@ VARIABLES = {
 }
 SHARED = {"opencl_hosts", "opencl_serial", *(each.follows for each in VARIABLES.values() if each.follows)}
 KNOWN = frozenset({*VARIABLES, *SHARED})
-RESULTS = {"opencl", "opencl_verify_points", *(f"{role.name}_result" for role in ROOT.glob("roles/opencl_*"))}
+RESULTS = {
+    "opencl",
+    "opencl_memory",
+    "opencl_verify_points",
+    *(f"{role.name}_result" for role in ROOT.glob("roles/opencl_*")),
+}
 """What the collection sets itself."""

@@ -20,6 +20,6 @@ argument_specs:
         description: What the report says that it comes from. By default, the playbook's name.
         type: str
       opencl_report_forget:
-        description: Retired hosts to drop from the metrics, or single checks of a host, as in V(gpu-07/proof/blur).
+        description: Retired hosts to drop from the history, or single checks. V(gpu-07/drift) accepts what a host has lost.
         type: list
         elements: str

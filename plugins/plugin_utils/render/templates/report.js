@@ -1,5 +1,5 @@
 "use strict";
-// What is shown lives in the address, by name: host, show (a cause, a mark or a workload's state), status and q.
+// What is shown lives in the address, by name: cause, host, show (a cause, a mark or a workload's state), status and q.
 const byId = (id) => document.getElementById(id);
 const table = byId("hosts");
 const atOnce = Number(table.dataset.atOnce);
@@ -8,13 +8,20 @@ const hosts = [...table.tBodies, ...byId("rest").content.children].map((body) =>
   body,
   name: decodeURIComponent(body.dataset.name),
   views: body.dataset.views.split(" ").map(decodeURIComponent),
-  text: body.rows[0].textContent.toLowerCase(),
+  text: searchable(body),
 }));
 let matching = [];
 let limit = atOnce;
 
 const address = () => new URLSearchParams(location.hash.slice(1));
 const hostOf = (element) => hosts.find((host) => host.body === element.closest("#hosts > tbody"));
+
+// Without the waived codes: the hosts that a code finds get its fix.
+function searchable(body) {
+  const [notes, ...cells] = [...body.rows[0].cells].reverse();
+  const standing = [...notes.childNodes].filter((node) => node.dataset?.waived === undefined);
+  return [...cells, ...standing].map((node) => node.textContent).concat(body.dataset.services).join(" ").toLowerCase();
+}
 
 function open({ body }, wanted) {
   if (wanted && !body.rows[1]) {
@@ -28,7 +35,8 @@ function notice(state) {
   if (state.has("host") && !hosts.some((host) => host.name === state.get("host"))) {
     return `${state.get("host")} is not in this report.`;
   }
-  return state.has("show") && !titles.has(state.get("show")) ? `No host of this report has ${state.get("show")}.` : "";
+  const view = state.get("show") ?? state.get("cause");
+  return view && !titles.has(view) ? `No host of this report has ${view}.` : "";
 }
 
 function draw() {
@@ -51,6 +59,7 @@ function draw() {
   byId("shown").textContent = `${matching.length} of ${hosts.length}`;
   byId("notice").textContent = notice(state);
   byId("all").hidden = !(view || status || state.get("q"));
+  byId("copy").disabled = !matching.length; // An empty --limit is every host.
   byId("more").hidden = matching.length <= limit;
   return chosen;
 }
@@ -58,7 +67,8 @@ function draw() {
 function follow() {
   limit = atOnce;
   const chosen = draw();
-  const target = chosen ? chosen.body.querySelector("button") : location.hash && byId("listing").querySelector("h2");
+  const cause = [...document.querySelectorAll(".cause")].find((card) => card.id === address().get("cause"));
+  const target = cause ?? chosen?.body.querySelector("button") ?? (location.hash && byId("listing").querySelector("h2"));
   if (!target) return;
   target.focus();
   target.scrollIntoView();
@@ -68,6 +78,7 @@ function follow() {
 function remember(key, value) {
   const state = address();
   const typing = key === "q" && state.has("q");
+  state.delete("cause");
   if (key !== "host") state.delete("host");
   if (value) state.set(key, value);
   else state.delete(key);
@@ -90,20 +101,18 @@ function sortBy(heading) {
 
 function textToCopy(button) {
   if (button.dataset.copy === "fix") return button.previousElementSibling.textContent;
-  const view = button.dataset.copy === "cause" && decodeURIComponent(button.closest("article").dataset.view);
-  return (view ? hosts.filter((host) => host.views.includes(view)) : matching).map((host) => host.name).join(",");
+  return button.dataset.hosts ?? matching.map((host) => host.name).join(",");
 }
 
-// Through the copy event, since navigator.clipboard is missing from a page that came over plain HTTP.
-function copy(button) {
-  const fill = (event) => {
-    event.clipboardData.setData("text/plain", textToCopy(button));
-    event.preventDefault();
-  };
-  document.addEventListener("copy", fill, { once: true });
-  button.dataset.result = document.execCommand("copy") ? "copied" : "not copied";
-  document.removeEventListener("copy", fill);
-  setTimeout(() => delete button.dataset.result, 2000);
+// A page that came over plain HTTP has no clipboard, and shows the text for the reader to copy.
+async function copy(button) {
+  try {
+    await navigator.clipboard.writeText(textToCopy(button));
+    button.dataset.result = "copied";
+    setTimeout(() => delete button.dataset.result, 2000);
+  } catch {
+    prompt("Copy this:", textToCopy(button));
+  }
 }
 
 document.addEventListener("click", (event) => {

@@ -7,7 +7,11 @@ from hypothesis import strategies as st
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.affected import Affected
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome import building, traits
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.fleet import Fleet
-from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.invocation import PLAYBOOKS, Invocation
+from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.invocation import (
+    PLAYBOOKS,
+    Invocation,
+    is_provision_command,
+)
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.results import Changes, NamedProfile, Results
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.render import summary
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.settings.host import Policy
@@ -31,10 +35,13 @@ def test_only_a_host_that_was_seen_to_be_whole_is_ok(pocl, stopped, proofs, seen
     assert (outcome.status == "ok") == (seen and not (pocl or stopped or failed_proof or unproved))
     if stopped or failed_proof or unproved or (pocl and seen and playbook != "undo"):
         assert outcome.failures
+    severities = {cause.severity for cause in Fleet.of("audit", [outcome]).causes}
+    assert ("error" in severities) == (outcome.status == "error")
+    assert bool(severities) == (outcome.status != "ok")
 
 
 @pytest.mark.parametrize(
-    ("fail_on", "failures"), [("error", []), ("warning", ["pcie_degraded"]), ("drift", ["link_slower"])]
+    ("fail_on", "failures"), [("error", []), ("warning", ["pcie_degraded", "link_slower"]), ("drift", ["link_slower"])]
 )
 def test_what_fails_a_host_is_chosen_and_its_status_is_not(fail_on, failures):
     before = traits.of(fleet.outcome())
@@ -80,10 +87,8 @@ def test_a_cause_has_its_symptoms_and_exactly_the_hosts_that_need_its_fix():
         fleet.outcome("x4", width=4, uuids="a"),
     ]
     causes = Fleet.of("audit", hosts).causes
-    assert [(each.code, each.hosts, each.leads_to, each.provision) for each in causes] == [
+    assert [(each.code, each.hosts, each.leads_to, each.fixes[0].provision) for each in causes] == [
         ("icd_missing", ["a", "b"], ["no_platform", "no_gpu_device"], True),
-        ("no_platform", ["waived"], [], True),
-        ("no_gpu_device", ["waived"], [], True),
         ("pcie_degraded", ["x4", "x8"], [], False),
     ]
     assert causes[-1].message.startswith("For example, on x4: ")
@@ -102,7 +107,9 @@ def test_a_cause_has_its_symptoms_and_exactly_the_hosts_that_need_its_fix():
 )
 def test_a_fix_that_is_to_provision_names_the_hosts_and_suits_the_installation(invocation, start):
     hosts = [building.build(name, fleet.results(module="470.256.02"), Policy(), invocation=invocation) for name in "ab"]
-    (cause,) = [each for each in Fleet.of("audit", hosts, invocation).causes if "opencl_vendors" in each.variables]
+    fixes = (fix for cause in Fleet.of("audit", hosts, invocation).causes for fix in cause.fixes)
+    (cause,) = [each for each in fixes if "opencl_vendors" in each.variables]
+    assert is_provision_command(cause.fix)
     assert cause.fix.startswith(f"{start} -e opencl_vendors=nvidia -e opencl_runtime_nvidia_branch=580")
     assert cause.fix.replace("a,b", "a") in [finding.fix for finding in hosts[0].findings]
 

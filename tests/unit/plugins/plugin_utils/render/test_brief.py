@@ -42,7 +42,7 @@ def test_it_fits_the_terminal(width):
 def test_hosts_that_each_need_another_fix_do_not_fill_the_screen():
     lines = shown([fleet.outcome(f"h{number}", stray=f"/v/{number}.icd") for number in range(99)])
     assert len(lines) < 10
-    assert "The same on h1, h10, h11 and 95 more, with other fixes" in " ".join(lines)
+    assert "Other fixes are needed on h1, h10, h11 and 95 more" in " ".join(lines)
 
 
 def test_text_from_a_host_cannot_forge_a_line_or_a_colour():

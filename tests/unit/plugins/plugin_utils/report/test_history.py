@@ -40,14 +40,28 @@ def test_a_run_on_fewer_hosts_keeps_the_others_with_their_times(run):
 
 
 def test_a_failed_proof_stays_until_it_is_proved_again(run):
-    run(1, fleet.outcome(proofs={"blur": fleet.FALLS_BACK, "old": fleet.BOUND}, peak=20))
-    for later in (fleet.outcome(), fleet.outcome(proofs={"other": fleet.BOUND})):
-        samples = run(2, later)
-        assert (bad(samples), samples['opencl_host_proofs_failed{host="a",proof="blur"}']) == ({"a"}, 1)
-        assert "a/proof/blur" in run.notes[0]
+    run(1, fleet.outcome(proofs={"blur": fleet.FALLS_BACK}, peak=20))
+    samples = run(2, fleet.outcome())
+    assert (bad(samples), samples['opencl_host_proofs_failed{host="a",proof="blur"}']) == ({"a"}, 1)
+    assert "a/proof/blur" in run.notes[0]
     assert [name for name in samples if "upload" in name]
-    assert not [name for name in samples if '"old"' in name]
-    assert (bad(run(3, fleet.outcome(proofs={"blur": fleet.BOUND}))), run.notes) == (set(), [])
+    assert [name for name in samples if name.startswith('opencl_host_cause{host="a",code="proof_falls_back"')]
+    samples = run(3, fleet.outcome(proofs={"blur": fleet.BOUND}))
+    assert (bad(samples), run.notes, [name for name in samples if "cause" in name]) == (set(), [], [])
+
+
+@pytest.mark.parametrize(
+    ("misspelt", "corrected", "check"),
+    [
+        ({"proofs": {"blr": fleet.FALLS_BACK}}, {"proofs": {"blur": fleet.BOUND}}, "proof/blr"),
+        ({"running": {"blr": "on_cpu"}}, {"running": {"blur": "on_gpu"}}, "workload/unit/blr"),
+        ({"running": {"blr": "on_cpu"}}, {"root": False}, "workload/unit/blr"),
+    ],
+)
+def test_what_is_no_longer_declared_stops_paging_and_the_run_says_so(run, misspelt, corrected, check):
+    assert bad(run(1, fleet.outcome(**misspelt))) == {"a"}
+    assert [name for name in run(2, fleet.outcome(**corrected)) if "blr" in name or "cause" in name] == []
+    assert run.notes == [f"No longer declared, so no longer failed in the metrics: a/{check}."]
 
 
 def test_a_host_that_cannot_be_reached_keeps_its_findings_and_its_drift(run):
@@ -56,7 +70,7 @@ def test_a_host_that_cannot_be_reached_keeps_its_findings_and_its_drift(run):
     assert samples['opencl_host_status{host="a",status="unreachable"}'] == 1
     assert [name for name in samples if "unplanned_runtime" in name]
     samples = run(3, fleet.outcome())
-    assert (bad(samples), samples['opencl_host_drift_changes{host="a"}']) == (set(), 1)
+    assert (bad(samples), samples['opencl_host_drift_changes{host="a"}']) == ({"a"}, 1)
 
 
 def test_a_retired_host_or_command_is_forgotten_on_request(run):
@@ -90,9 +104,8 @@ def test_a_history_that_cannot_be_read_is_refused_early_and_not_lost(run, tmp_pa
 def test_a_workload_on_the_cpu_stays_until_it_is_seen_elsewhere(run):
     series = 'opencl_workload_on_gpu{host="a",kind="unit",name="blur.service"}'
     run(1, fleet.outcome(running={"blur.service": "on_cpu"}))
-    for unseen in (fleet.outcome(running={"blur.service": "unknown"}, root=False), fleet.outcome()):
-        samples = run(2, unseen)
-        assert (bad(samples), samples[series]) == ({"a"}, 0)
+    samples = run(2, fleet.outcome(running={"blur.service": "unknown"}, root=False))
+    assert (bad(samples), samples[series]) == ({"a"}, 0)
     samples = run(3, fleet.outcome(running={"blur.service": "idle"}))
     assert (bad(samples), samples[series]) == (set(), 1)
     assert series not in run(4, fleet.outcome(running={"blur.service": "unknown"}))

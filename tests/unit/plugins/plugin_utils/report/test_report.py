@@ -68,7 +68,8 @@ def test_the_odd_ones_out_are_marked_and_causes_are_grouped(tmp_path):
     odd = {host["name"]: [each["kind"] for each in host["outliers"]] for host in report["hosts"] if host["outliers"]}
     assert odd == {"gpu-00003": ["runtime"], "gpu-00007": ["driver"], "gpu-00009": ["bandwidth"]}
     assert report["counts"] == {"error": 1, "unreachable": 0, "not_checked": 1, "warning": 0, "ok": 9}
-    assert [(cause["code"], cause["hosts"]) for cause in report["causes"]] == [("unplanned_runtime", ["gpu-00003"])]
+    causes = [(cause["code"], cause["hosts"]) for cause in report["causes"]]
+    assert causes == [("unplanned_runtime", ["gpu-00003"]), ("not_checked", ["late"])]
 
 
 def test_a_failure_while_writing_keeps_the_earlier_report_whole(tmp_path, monkeypatch):
