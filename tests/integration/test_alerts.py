@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.fleet import Fleet
+from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.host import HostOutcome
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.report import writing
 from lab import browser, fleet
 from lab.host import ROOT
@@ -68,10 +69,16 @@ def test_an_alert_clears_only_with_its_cause_and_silence_raises_one(boot, tmp_pa
     of_the_guard = {
         hour // 2: ["OpenCLGuardFailing"],
         hour + hour // 2: [],
-        2 * hour + hour // 2: ["OpenCLGuardFailing"],
+        2 * hour + hour // 2: ["OpenCLGuardStopped"],
         4 * hour - STEP: ["OpenCLGuardNoData"],
     }
     tests = [case(story, of_the_report), case(guarded, of_the_guard)]
+    down = report(3 * DAY, HostOutcome("a", "unreachable", stopped="No route"))
+    tests.append(case([(down, hour)], {hour // 2: ["OpenCLHostUnreachable a"]}))
+    link = {"summary": "b has an error: unplanned_runtime", "runbook_url": "docs/findings.md#unplanned_runtime"}
+    labels = {"host": "b", "code": "unplanned_runtime", "severity": "critical"}
+    wanted = [{"exp_labels": labels, "exp_annotations": link}]
+    tests[0]["alert_rule_test"] = [{"eval_time": "3h", "alertname": "OpenCLHostBad", "exp_alerts": wanted}]
     host = boot(browser.IMAGE)
     host.write("/srv/alerts.yml", (ROOT / "docs/alerts.yml").read_text())
     host.write(

@@ -38,7 +38,8 @@ def test_the_guide_ends_with_a_guarded_and_monitored_service(boot, tmp_path):
     assert "ERROR unplanned_runtime" in audit.summary
     assert "restart blur.service" in provision.summary
     assert "Proof of blur: bound" in proof.summary
-    assert "There is no baseline yet" in scheduled.text
+    assert ["no baseline yet" in run.text for run in (audit, scheduled)] == [True, False]
+    assert 'proofs_failed{host="gpu1",proof="blur"} 0' in (tmp_path / "fleet/report/report.prom").read_text()
     assert browser.validated(tmp_path / "fleet/report")["hosts"][0]["status"] == "ok"
     host.sh(f"test ! -e /proc/{first_pid}")
     host.wait_for(f"""grep -qsF 'opencl_workload_on_gpu{{kind="unit",name="blur.service"}} 1' {METRICS}/*.prom""")

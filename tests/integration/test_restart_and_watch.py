@@ -2,6 +2,7 @@
 
 import json
 import re
+from urllib.parse import quote
 
 from lab import hardware, images, services
 from lab.hardware import NVIDIA
@@ -37,7 +38,7 @@ def monitor(host):
     )
 
     def has(query):
-        request = f"printf 'GET %s HTTP/1.0\\r\\n\\r\\n' '/api/v1/query?query={query}'"
+        request = f"printf 'GET %s HTTP/1.0\\r\\n\\r\\n' '/api/v1/query?query={quote(query)}'"
         get = f"exec 3<>/dev/tcp/{server.replace(':', '/')} && {request} >&3"
         return f"({get} && cat <&3) 2>/dev/null | grep -q '\"metric\"'"
 
@@ -64,6 +65,11 @@ def test_from_an_alert_through_the_repair_and_the_restart_to_quiet(boot):
     pids = dict(zip(("blur", "stuck", "last"), services.start(host, "blur", "stuck", "last"), strict=True))
     host.guard(workloads=["blur"], metrics_dir="/var/lib/metrics", interval="1h")
     host.wait_for(has(firing("OpenCLWorkloadOnCPU", "blur.service")))
+    assert host.play("audit").code == 2
+    host.write("/var/lib/metrics/report.prom", (host.report / "report.prom").read_text())
+    for panel in json.loads((ROOT / "docs/dashboard.json").read_text())["panels"]:
+        host.wait_for(has(panel["targets"][0]["expr"]), seconds=20)
+    host.sh("rm /var/lib/metrics/report.prom")
     assert "Nothing was restarted" in host.module("opencl_restart", {"units": "blur"})["msg"]
 
     dry, real = host.converge(dry_run=True), host.converge()

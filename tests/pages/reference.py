@@ -3,7 +3,7 @@
 import json
 import re
 
-from ansible_collections.gpuhost.opencl.plugins.plugin_utils.settings.declared import VARIABLES
+from ansible_collections.gpuhost.opencl.plugins.plugin_utils.settings.declared import SHARED, VARIABLES
 from lab import interface
 
 INTRODUCTION = """\
@@ -14,6 +14,26 @@ INTRODUCTION = """\
 Every role's variables and every module's options. `ansible-doc` has the same, with examples and return values:
 `ansible-doc gpuhost.opencl.opencl_facts`, or `ansible-doc -t role gpuhost.opencl.opencl_runtime`.
 """
+HEADING = "| Name | Default | Meaning |\n|---|---|---|\n"
+MEANINGS = {
+    "opencl_vendors": "The plan: the vendors whose runtimes the host should have. `provision` needs it.",
+    "opencl_workloads": "The [services, containers and processes](workloads.md) that must be on the GPU.",
+    "opencl_commands": "The [commands and services to prove](proof.md).",
+    "opencl_users": "The accounts that must reach the GPU. They are audited, and added to the devices' groups.",
+    "opencl_programs": "Executables, libraries and Python environments to examine.",
+    "opencl_video": "Whether the [video drivers](video.md) are installed and required too.",
+    "opencl_expect": "[What the host must have](fleet.md#expectations-and-waivers).",
+    "opencl_waivers": "[The findings that are accepted](fleet.md#expectations-and-waivers).",
+    "opencl_require": "Which of `logs_device` and `strict_selection` must pass for every command.",
+    "opencl_fail_on": "What fails a host: any of `error`, `warning` and `drift`. An error always does.",
+    "opencl_baseline": "A `report.json`, or its folder, [to compare with](fleet.md#drift).",
+    "opencl_restart": "The services that `provision` may restart, in order.",
+    "opencl_verify": "Whether `provision` audits and proves its result.",
+    "opencl_proxy": "A proxy's URL, for the package manager and for signing keys.",
+    "opencl_lock_timeout": "The seconds to wait for any of the package manager's locks.",
+    "opencl_hosts": "The playbooks' host pattern. Give it with `-e`.",
+    "opencl_serial": "The playbooks' batch size; 0 is all hosts. Give it with `-e`.",
+}
 
 
 def prose(description):
@@ -30,8 +50,16 @@ def section(name, documentation):
         if option in VARIABLES:
             default = f"`{VARIABLES[option].follows or json.dumps(VARIABLES[option].default)}`"
         rows.append(f"| `{option}` | {default} | {prose(details['description'])} |\n")
-    table = "| Name | Default | Meaning |\n|---|---|---|\n" + "".join(rows) if rows else ""
+    table = HEADING + "".join(rows) if rows else ""
     return f"\n### `{name}`\n\n{documentation['short_description']}. {prose(documentation['description'])}\n\n{table}"
+
+
+def shared():
+    defaults = {each.follows or name: each.default for name, each in VARIABLES.items()}
+    defaults |= {"opencl_hosts": "all", "opencl_serial": 0, "opencl_vendors": "auto"}
+    names = dict.fromkeys([*MEANINGS, *SHARED])
+    rows = "".join(f"| `{name}` | `{json.dumps(defaults[name])}` | {MEANINGS[name]} |\n" for name in names)
+    return f"\n## Shared variables\n\nSet these in the inventory. The roles' own follow them.\n\n{HEADING}{rows}"
 
 
 def page():
@@ -39,7 +67,7 @@ def page():
     body = "".join(
         f"\n## {title}\n" + "".join(section(*item) for item in items.items()) for title, items in parts.items()
     )
-    return INTRODUCTION + body
+    return INTRODUCTION + shared() + body
 
 
 def readme(name):
