@@ -8,7 +8,8 @@ from lab.video import CLIPS, FRAME_BYTES, FRAMES
 
 NO_OPENCL = {"OCL_ICD_VENDORS": "/opt/clips"}
 CUDA_FRAMES = "-hwaccel cuda -hwaccel_output_format cuda"
-SCALE = "scale_cuda=160:120"
+SCALE, SCALED = "scale_cuda=128:96", FRAMES * 128 * 96 * 3 // 2
+"""FFmpeg copies a row's padding too, and with AVX-512 it pads to 64 bytes."""
 
 
 @pytest.fixture
@@ -76,7 +77,7 @@ def test_the_way_that_a_frame_takes_through_cuda_and_quick_sync(host, subtests):
         ),
         "by the host": (
             ffmpeg("-hwaccel cuda", f"-vf hwupload_cuda,{SCALE},hwdownload,format=nv12"),
-            [("decode", "host", total, True), ("host", "compute", total, True), ("compute", "host", total // 4, False)],
+            [("decode", "host", total, True), ("host", "compute", total, True), ("compute", "host", SCALED, False)],
             "up again for CUDA",
         ),
         "a round trip": (

@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from lab import browser, images, pipelines
+from lab import browser, hardware, images, pipelines
 from lab.hardware import VENDORS
 from lab.host import ROOT, free_port, inventory, run_ansible
 from lab.redhat import on_both_back_ends
@@ -63,8 +63,10 @@ def test_a_lost_gpu_fails_every_run_though_only_the_fact_cache_is_kept(nvidia):
         shutil.rmtree(nvidia.report)
         return run.code, len(run.lines("ERROR gpu_lost: "))
 
+    hardware.fit(nvidia, hardware.INTEL)
+    hardware.install_runtime(nvidia, hardware.INTEL)
     assert audit() == (0, 0)
-    nvidia.sh(f"rm -r /sys/bus/pci/devices/* /dev/nvidia* {VENDORS}/*")
+    nvidia.sh(f"rm -r /sys/bus/pci/devices/{hardware.INTEL.address} {VENDORS}/intel*")
     assert [audit(), audit(), audit(opencl_report_forget="lab/drift")] == [(2, 1), (2, 1), (0, 0)]
 
 

@@ -122,7 +122,8 @@ def test_the_verdict_is_that_of_the_required_stages(host, subtests):
     compute, on_cpu = ("bound", "opencl", None), ("not_on_gpu", None, 0)
     ten_bit = f"{OPENCL} -hwaccel cuda", BLUR, "h264-10"
     table = {
-        "by default": (ffmpeg(*ten_bit), "bound", {"decode": on_cpu, "compute": compute}),
+        "by default": (ffmpeg(*ten_bit), "mixed", {"decode": on_cpu, "compute": compute}),
+        "accepted": (ffmpeg(*ten_bit, stages="compute"), "bound", {"decode": on_cpu, "compute": compute}),
         "required": (ffmpeg(*ten_bit, stages="Decode, compute"), "mixed", {"decode": on_cpu, "compute": compute}),
         "a loose decoder before a strict encoder": (
             ffmpeg("-hwaccel cuda", "-c:v h264_nvenc", stages=["decode", "encode"]),
@@ -136,9 +137,9 @@ def test_the_verdict_is_that_of_the_required_stages(host, subtests):
         ),
     }
     results = check(host, subtests, table)
-    assert [each["code"] for each in results["by default"]["remarks"]] == ["decode_on_cpu"]
+    assert [each["code"] for each in results["accepted"]["remarks"]] == ["decode_on_cpu"]
     assert "0000:01:00.0 can decode h264, hevc, hevc-10," in results["required"]["reason"]
-    assert "no frame was decoded there" in results["by default"]["warnings"][0]
+    assert "no frame was decoded there" in results["accepted"]["warnings"][0]
 
 
 @pytest.mark.thorough
