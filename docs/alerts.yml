@@ -56,7 +56,7 @@ groups:
         expr: opencl_guard_passed == 0
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} has no working GPU"
+          summary: "{{ $labels.instance }} does not offer the GPU that its services need"
           runbook_url: '{{ or $externalLabels.opencl_manual "docs" }}/findings.md#no_gpu_device'
       - alert: OpenCLGuardStopped
         expr: time() - opencl_guard_timestamp_seconds > 3600
@@ -64,6 +64,20 @@ groups:
         annotations:
           summary: "The guard's timer on {{ $labels.instance }} has not finished a check for an hour"
           runbook_url: '{{ or $externalLabels.opencl_manual "docs" }}/guard.md'
+      - alert: OpenCLGuardBypassed
+        expr: opencl_guard_bypassed == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The guard on {{ $labels.instance }} is bypassed, so every service starts"
+          runbook_url: '{{ or $externalLabels.opencl_manual "docs" }}/findings.md#guard_not_active'
+      - alert: OpenCLGuardNotActive
+        expr: opencl_guard_findings{code="guard_not_active", severity!="info"} unless on (instance) opencl_guard_bypassed == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The guard on {{ $labels.instance }} is installed, and not in force"
+          runbook_url: '{{ or $externalLabels.opencl_manual "docs" }}/findings.md#guard_not_active'
       - alert: OpenCLGuardNoData
         expr: last_over_time(opencl_guard_timestamp_seconds[7d]) unless opencl_guard_timestamp_seconds
         for: 15m
