@@ -11,7 +11,7 @@ from ..facts import supply
 from ..model.facts import Facts
 from ..model.finding import ERROR, Finding
 from ..model.need import Need
-from ..model.waiver import Waiver, waive
+from ..model.waiver import Waiver, cover_symptoms, waive
 from ..model.workload import COMPUTE
 from ..subject.service import Service
 
@@ -85,7 +85,8 @@ def decide(
     facts: Facts, waivers: Sequence[Waiver], today: date, strict: bool, given: Circumstances = _USUAL
 ) -> Decision:
     """A waiver for a cause covers its symptoms. None lets a service start with no GPU at all."""
-    findings = waive(facts.findings, waivers, today)
+    declared = {each.name for each in facts.workloads if each.declared}
+    findings = cover_symptoms(waive(facts.findings, waivers, today), declared)
 
     def stands(finding: Finding) -> bool:
         causes = [each for each in findings if each.code == finding.cause]

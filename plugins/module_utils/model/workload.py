@@ -12,7 +12,6 @@ STAGES = DECODE, COMPUTE, ENCODE = "decode", "compute", "encode"
 
 ON_GPU, IDLE, ON_CPU, MIXED = "on_gpu", "idle", "on_cpu", "mixed"
 NO_GPU, NOT_RUNNING, NOT_KNOWN = "no_gpu", "not_running", "unknown"
-STATES = (ON_GPU, IDLE, ON_CPU, MIXED, NO_GPU, NOT_RUNNING, NOT_KNOWN)
 
 RESTARTING, STOPPED, FROZEN = "restarting", "stopped", "frozen"
 
