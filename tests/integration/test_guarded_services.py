@@ -45,6 +45,9 @@ def test_a_guard_is_tried_first_waits_for_the_driver_and_says_when_it_is_not_in_
     host.sh(f"mv {VENDORS}/nvidia.icd /run")
     tried = host.guard(units=["blur"])
     assert (tried["held_back"], "nvidia.icd is missing" in tried["notes"][0]) == (["blur.service"], True), tried
+    services.define(host, "tiny", "SystemCallFilter=~getdents64", command=SLEEP)
+    host.sh("systemctl start tiny")
+    assert "The guard itself cannot run" in host.guard(units=["tiny"], mode="warn")["refusal"]
     host.guard(units=["other"], mode="warn")
     host.sh(f"install -D /dev/null {BYPASS}")
     facts = host.diagnose()

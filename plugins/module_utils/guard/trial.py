@@ -128,7 +128,8 @@ def _is_in_force(unit: str, drop_in: str, present: Files, wanted: Files) -> bool
     """As it is wanted. Then it needs no trial: if the host has broken since, it must stay in force."""
     earlier, wishes = among(present), among(wanted)
     is_the_same = all(wanted[path] == present.get(path) for path in (PROGRAM, drop_in))
-    return is_the_same and earlier.need(unit, True) == wishes.need(unit, True) and earlier.of(unit).enforces(unit)
+    asks_the_same = (earlier.need(unit, True), earlier.of(unit).mode) == (wishes.need(unit, True), wishes.of(unit).mode)
+    return is_the_same and asks_the_same and unit not in earlier.of(unit).held_back
 
 
 def _with_entry(wanted: Files, entry: Guarded) -> dict[str, bytes]:
@@ -144,17 +145,11 @@ def of_all(present: Files, wanted: Files) -> tuple[dict[str, bytes], list[Trial]
     found = _running(names, among(wanted)) if names else []
     for name in names:
         instances = [each for each in found if name in (each.name, systemd.template_of(each.name))]
-        entry, drop_in = (
-            with_what_it_uses(replace(among(wanted).of(name), unit=name), instances),
-            guard_files.drop_in(name),
-        )
-        wanted = _with_entry(wanted, entry)
-        due = [
-            each
-            for each in instances
-            if entry.mode == ENFORCE and not _is_in_force(each.name, drop_in, present, wanted)
-        ]
+        entry = with_what_it_uses(replace(among(wanted).of(name), unit=name), instances)
+        wanted, drop_in = _with_entry(wanted, entry), guard_files.drop_in(name)
+        due = [each for each in instances if not _is_in_force(each.name, drop_in, present, wanted)]
         own = [_run(each, wanted[PROGRAM], among(wanted), _arguments(wanted[drop_in])) for each in due]
-        wanted = _with_entry(wanted, replace(entry, held_back=[each.workload.name for each in own if each.holds_back]))
-        trials += own
+        if entry.mode == ENFORCE:  # One that only warns is tried for whether it can run there at all.
+            held_back = [each.workload.name for each in own if each.holds_back]
+            wanted, trials = _with_entry(wanted, replace(entry, held_back=held_back)), [*trials, *own]
     return dict(wanted), trials
