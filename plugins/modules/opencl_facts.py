@@ -142,8 +142,9 @@ ansible_facts:
           description: Whose view this is, with C(user), C(uid), C(groups), C(pid), C(unit) and C(container).
           type: dict
         nodes:
-          description: Device nodes as they were before any probe, with C(path), C(gpu), C(mode), C(group) and
-            C(access), which is V(granted), V(denied), V(absent) or V(blocked).
+          description: Device nodes as they were before any probe, with C(path), C(gpu), C(type), C(numbers), C(mode),
+            C(group), the C(owner) as the host names it, the C(error) on opening it, and C(access), which is
+            V(granted), V(denied), V(absent) or V(blocked).
           type: list
           elements: dict
         nvidia:

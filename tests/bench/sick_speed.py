@@ -1,5 +1,6 @@
 """The facts of a sick host, with its experiments, beside those of the same host when it is healthy."""
 
+import shlex
 import statistics
 import sys
 import time
@@ -8,6 +9,7 @@ from lab import clients, hardware, services
 from lab.findings import codes
 
 ROUNDS, TARGET = 5, 3
+TIMED = 'TIMEFORMAT="%U %S"; { time "$@"; } 2>/run/cpu'
 SUSPECTS = "LD_LIBRARY_PATH=/opt " + " ".join(f"CUDA_SETTING_{number}=1" for number in range(8))
 STATES = {
     "healthy": ("", set()),
@@ -22,15 +24,17 @@ def compare(host):
     host.write("/opt/picky.c", clients.source("picky.c"))
     hardware.install_runtime(host, hardware.NVIDIA, '-DEXTENSION="/opt/picky.c"')
     services.install(host)
-    times = {name: [] for name in STATES}
+    times, cpu_times = ({name: [] for name in STATES} for _kind in range(2))
     for _round in range(ROUNDS + 1):
         for name, (variables, errors) in STATES.items():
             started = time.perf_counter()
-            facts = host.diagnose(env=variables)
+            facts = host.diagnose(env=f"{variables} bash -c {shlex.quote(TIMED)} -")
             times[name].append(time.perf_counter() - started)
+            cpu_times[name].append(sum(map(float, host.sh("cat /run/cpu").split())))
             if codes(facts, "error") != errors:
                 sys.exit(f"FAILED: {name} gave {facts['findings']}")
-    medians = {name: statistics.median(each[1:]) for name, each in times.items()}
-    for name, seconds in medians.items():
-        print(f"{name}: {seconds:.2f} s, {seconds / medians['healthy']:.1f} times the healthy host's")
+    for kind, measured in {"Time": times, "CPU time": cpu_times}.items():
+        medians = {name: statistics.median(each[1:]) for name, each in measured.items()}
+        for name, seconds in medians.items():
+            print(f"{kind}, {name}: {seconds:.2f} s, {seconds / medians['healthy']:.1f} times the healthy host's")
     print(f"These are medians of {ROUNDS}. The target is at most {TARGET} times.")

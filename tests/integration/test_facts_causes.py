@@ -18,7 +18,7 @@ def test_what_nvidias_runtime_lacks(empty):
     assert (found["subject"], "-6" in found["evidence"][0]) == ("/srv", True)
 
     found = cause(host.diagnose(env="PICKY=compiler COMPILER=libnvidia-nvvm.so.4"), "runtime_incomplete")
-    assert found["fix"] == "sudo apt-get install --no-install-recommends libnvidia-nvvm4"
+    assert found["fix"] == "sudo apt-get update && sudo apt-get install --no-install-recommends libnvidia-nvvm4"
     unknown = cause(host.diagnose(env="PICKY=compiler COMPILER=libnew.so.1"), "kernel_failed")
     assert "libnew.so.1" in unknown["evidence"][-1]
 

@@ -58,7 +58,9 @@ def test_each_useless_file_is_named_with_its_own_cause(empty):
     assert {(f"{name}.icd", "icd_malformed") for name in ("comment", "binary", "fifo")} <= set(found)
     assert "icd_conflict" not in codes(facts)
 
-    offered = [each["fix"].rpartition(", or: ")[2] for each in facts["findings"] if each["code"].startswith("icd_")]
+    offered = [each["fix"] for each in facts["findings"] if each["code"].startswith("icd_")]
+    (install,) = (fix for fix in offered if fix.endswith(" libgone1"))
+    offered = [f"sudo rm {VENDORS}/needy.icd" if fix == install else fix for fix in offered]
     empty.sh("\n".join(offered), user="ops")
     assert not [code for code in codes(empty.diagnose()) if code.startswith("icd_")]
 

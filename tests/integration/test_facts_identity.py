@@ -5,7 +5,7 @@ import json
 import pytest
 
 from lab import hardware, images
-from lab.findings import codes, devices, one
+from lab.findings import cause, codes, devices, one
 from lab.hardware import INTEL, VENDORS
 
 NODE = "/dev/dri/renderD129"
@@ -86,6 +86,7 @@ def test_services_under_a_real_systemd(boot):
     services = {
         "good": [member],
         "outsider": ["Environment=OCL_ICD_PLATFORM_SORT=none"],
+        "unmapped": ["PrivateUsers=true"],
         "private": [member, "PrivateDevices=yes"],
         "policy": [member, "DevicePolicy=strict", "DeviceAllow=/dev/null rw", "DeviceAllow=/dev/urandom r"],
         "stopped@": [member, "ProtectSystem=strict", "ProtectHome=yes", "ExecStartPre=touch /run/started-%i"],
@@ -93,7 +94,7 @@ def test_services_under_a_real_systemd(boot):
     for name, settings in services.items():
         lines = ["[Service]", "User=guest", "ExecStart=sleep 600", *settings, ""]
         host.write(f"/etc/systemd/system/{name}.service", "\n".join(lines))
-    host.sh("systemctl start good outsider private policy")
+    host.sh("systemctl start good outsider unmapped private policy")
 
     good = host.module("opencl_facts", {"unit": "good"})["ansible_facts"]["opencl"]
     assert (good["status"], good["observer"]["user"]) == ("ok", "guest")
@@ -109,3 +110,16 @@ def test_services_under_a_real_systemd(boot):
     assert "started" not in host.sh("ls /run")
     assert "gpuhost" not in host.sh("systemctl list-units --all")
     assert "no usable unit 'blur.service'" in host.diagnose(unit="blur")["refusal"]
+
+    fix = one(host.diagnose(unit="unmapped", discover=False), "device_permission")["fix"]
+    assert fix == "sudo usermod -aG gpu-people guest && sudo systemctl restart unmapped.service"
+    host.sh(fix)
+    assert codes(host.diagnose(unit="unmapped", discover=False), "error") == set()
+
+    # As in a system container that audits itself. The node is really /dev/zero.
+    host.sh(f"chmod 666 {NODE}; echo lxc >/run/systemd/container")
+    ruled = "systemd-run -q --scope -p DevicePolicy=strict -p DeviceAllow=/dev/null -p DeviceAllow=/dev/urandom"
+    facts = host.diagnose(env=ruled, discover=False)
+    assert facts["nodes"][0].items() >= {"numbers": "1:5", "error": "EPERM", "access": "blocked"}.items()
+    assert "`lxc.cgroup2.devices.allow: c 1:5 rw`" in cause(facts, "sandboxed")["fix"]
+    assert host.diagnose(env=f"{ruled} -p 'DeviceAllow=/dev/char/1:5 rw'", discover=False)["status"] == "ok"

@@ -4,6 +4,7 @@
  *     uvm        a device needs /dev/nvidia-uvm to have the major number 1
  *     libcuda    a device needs a libcuda.so.1 whose cuInit succeeds
  *     igc        it aborts without libigc.so.1
+ *     helper     a device needs help() of libhelper.so.1 to return 0
  *     scratch    no queue can be made without HSA_SCRATCH_SINGLE_LIMIT
  */
 #include <sys/stat.h>
@@ -17,6 +18,8 @@ static cl_int devices(cl_platform_id id, cl_device_type type, cl_uint room, cl_d
     struct stat node;
     if (reported("igc") && !dlopen("libigc.so.1", RTLD_NOW))
         fputs("Abort was called at 99 line in file:\nbuilt_ins.cpp\n", stderr), abort();
+    int (*help)(void) = reported("helper") ? dlsym(dlopen("libhelper.so.1", RTLD_NOW), "help") : NULL;
+    if (reported("helper") && (!help || help() || getenv("HSA_OVERRIDE_GFX_VERSION"))) return CL_OUT_OF_RESOURCES;
     int stub = reported("libcuda") && ((int (*)(void))dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuInit"))();
     if (!stub && !(reported("uvm") && (stat("/dev/nvidia-uvm", &node) || major(node.st_rdev) != 1)))
         return plain.clGetDeviceIDs(id, type, room, out, count);

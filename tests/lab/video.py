@@ -3,6 +3,9 @@
 A driver misbehaves as the variable STANDIN_FAULT says, or as it was built to with -DFAULT='"NAME"':
 
     crash, hang    when it starts
+    refuse         a VA-API driver does not take the GPU
+    old_api        NVENC is of version 11.0
+    yuv422         no fault: NVENC also encodes 4:2:2
     no_device      CUDA finds no GPU
     no_profile     H.264 is not offered
     small          no frame may be wider than 64 pixels

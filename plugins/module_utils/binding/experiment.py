@@ -10,11 +10,11 @@ from ..apis.base import Api
 from ..apis.cuda import CUDA
 from ..apis.opencl import OPENCL
 from ..apis.registry import APIS
-from ..model.proof import DECODE, ENCODE, NOT_PROVABLE, Proof
+from ..model.proof import BROKEN, COMPUTE, DECODE, ENCODE, NOT_PROVABLE, Proof
 from ..text import words
 from ..trace.layout import Option
 from ..trace.tracer import Tracer
-from . import runs
+from . import refusals, runs
 from .command import Command, prepared
 from .mentions import Mentions
 from .options import check, expected, required_stages
@@ -23,7 +23,7 @@ from .supervisor import Conditions
 from .verdict import cuda, on_cpu, video
 from .verdict.decision import decide
 from .verdict.evidence import ABILITIES, ALL_HIDDEN, BOTH_HIDDEN, CONTROL, DECOY, HIDDEN, UNTRACED, Demands, Evidence
-from .view import abilities, drivers, look
+from .view import abilities, drivers, facts, look
 
 _DECOYS = {
     DECOY: Option.DECOY,
@@ -34,6 +34,7 @@ _DECOYS = {
     video.decoy_run(DECODE): Option.DECODE_DECOY,
     video.decoy_run(ENCODE): Option.ENCODE_DECOY,
 }
+_HEARD = 1 << 15
 _VIDEO_HIDDEN = {video.hidden_run(stage): stage for stage in (DECODE, ENCODE)}
 
 
@@ -62,6 +63,8 @@ class _Experiment:
         self._view = look(command, ())
         self._mentions = Mentions(self._view.device_names)
         self._runs: dict[str, Run] = {}
+        self._unmasked = b""
+        """The end of what it printed with nothing hidden. It is only searched for known words, and never shown."""
 
     def conclude(self, demands: Demands) -> Proof:
         evidence = Evidence(self._view, self._runs)
@@ -70,6 +73,7 @@ class _Experiment:
                 evidence = replace(evidence, abilities=abilities(self._command))
             else:
                 self._runs[step] = self._run(step)
+        step = self._with_cause(step) if step.verdict == BROKEN and not self._runs[CONTROL].lack else step
         found = replace(demands, stages=[name for name, stage in step.stages.items() if stage.required])
         return replace(
             step,
@@ -83,6 +87,19 @@ class _Experiment:
             runs=[replace(each.outline(), cpu=on_cpu.weigh(each, found).cpu) for each in self._runs.values()],
         )
 
+    def _hear(self, data: bytes) -> None:
+        self._mentions.feed(data)
+        self._unmasked = (self._unmasked + data)[-_HEARD:]
+
+    def _with_cause(self, proof: Proof) -> Proof:
+        """Only a command that a GPU's API has refused something is held against the host."""
+        output = self._unmasked.decode(errors="replace")
+        argv = [word for each in self._command.steps for word in each.argv]
+        refused = refusals.stages(output, argv)
+        seen = facts(self._command, [stage for stage in refused if stage != COMPUTE]) if refused else None
+        cause = refusals.explain(output, argv, seen) if seen else refusals.of_the_build(output)
+        return replace(proof, reason=f"{proof.reason} {cause.reason}", fix=cause.fix) if cause else proof
+
     def _run(self, name: str) -> Run:
         hidden = self._hidden_in(name)
         if name == HIDDEN:
@@ -94,7 +111,7 @@ class _Experiment:
         runtimes = [*self._gpu_libraries(), *self._view.cpu_libraries]
         takes_away = bool(hidden) or name in _DECOYS
         conditions = Conditions(self._tracer, _DECOYS.get(name, Option.NONE), hidden, runtimes, takes_away)
-        run = runs.run(name, self._command, conditions, self._mentions.feed if name in (CONTROL, UNTRACED) else None)
+        run = runs.run(name, self._command, conditions, self._hear if name in (CONTROL, UNTRACED) else None)
         if takes_away and run.failed and run.lack and not self._runs[CONTROL].lack:
             return replace(
                 run, rc=None, problem=f"Without its GPU, the command may have failed for another reason. {run.lack}"

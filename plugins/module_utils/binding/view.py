@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Callable, Sequence
 
 from ..apis.base import Api
 from ..child import jobs
 from ..child.channel import Channel
+from ..facts import layout
 from ..model import codec
+from ..model.facts import Facts
 from ..model.snapshot import Snapshot
 from ..model.video import Video
-from ..observe import c_library, host, video
+from ..observe import c_library, host, probing, video
+from ..observe.diagnosis import programs  # noqa: F401  In a rehearsal, Ansible's payload may be out of reach.
 from ..observe.linker import Linker
+from ..observe.vantage import Vantage
 from ..rehearsal import entering
 from ..rehearsal.container_copy import ContainerCopy
 from ..vendors import registry
+from ..vendors.planning import AUTO
 from . import hiding
 from .command import Command
 
@@ -124,3 +129,20 @@ def look(command: Command, hidden: Sequence[str]) -> View:
         return View(can_hide=False, problem=command.no_namespace)
     seen = _in_a_rehearsal(command, hidden, work).get("view")
     return View(**(seen or {"problem": "The look at the devices did not come to an end."}))
+
+
+def facts(command: Command, video_stages: Sequence[str]) -> Facts | None:
+    """An audit with the command's account and environment."""
+    service = command.subject.service
+
+    def work(channel: Channel) -> None:
+        place = Vantage(command.environment, unit=service.name if service else None)
+        place = replace(place, owner=command.subject.owner, own_files=True) if command.container else place
+        targets = replace(probing.targets(place), video_expected=video_stages)
+        probes = probing.Probes(targets, command.environment, host.PROBE_TIMEOUT, True, bool(video_stages))
+        snapshot = host.probed(host.completed(targets, place), probes)
+        if not (command.container and c_library.mismatch(snapshot)):
+            channel.send(facts=codec.dump(layout.checked(snapshot, [AUTO])))
+
+    seen = _in_a_rehearsal(command, (), work).get("facts")
+    return codec.load(Facts, seen) if seen else None

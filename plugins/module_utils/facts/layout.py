@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Sequence
 
-from ..judge import rulebook
+from ..judge import availability, rulebook
 from ..judge.rule import Case
 from ..model import versions
 from ..model.facts import (
@@ -27,6 +27,7 @@ from ..model.finding import status
 from ..model.snapshot import Device, Gpu, Icd, Loader, Platform, Program, Runtime, Snapshot
 from ..model.video import VAAPI, Video
 from ..model.workload import CONTAINER
+from ..packages import databases
 from ..vendors import nvidia, planning
 from . import selectors
 
@@ -43,7 +44,10 @@ def describe(snapshot: Snapshot, requested: Sequence[str]) -> Facts:
         plan=PlanFacts(requested, case.plan.vendors),
         reboot_pending=snapshot.machine.reboot_pending,
         observer=ObserverFacts(observer.user, observer.uid, observer.groups, observer.pid, observer.unit, container),
-        nodes=[NodeFacts(n.path, n.gpu, n.access, n.group, f"{n.mode:04o}") for n in snapshot.machine.nodes],
+        nodes=[
+            NodeFacts(n.path, n.gpu, n.access, n.group, f"{n.mode:04o}", n.type, n.numbers, n.error, n.owner)
+            for n in snapshot.machine.nodes
+        ],
         nvidia=NvidiaFacts(
             driver=snapshot.machine.nvidia_module,
             library=nvidia.library_version(snapshot),
@@ -58,6 +62,14 @@ def describe(snapshot: Snapshot, requested: Sequence[str]) -> Facts:
         findings=findings,
         unchecked=snapshot.unchecked,
     )
+
+
+def checked(snapshot: Snapshot, requested: Sequence[str]) -> Facts:
+    """The same, once the host has been asked whether it can get the packages that the fixes name."""
+    facts = describe(snapshot, requested)
+    names = [name for each in facts.findings for name in availability.wanted(snapshot, each.fix)]
+    offers = databases.of(snapshot.system).offers(names) if names else None
+    return facts if offers is None else describe(replace(snapshot, offers=offers), requested)
 
 
 def _named(gpu: Gpu, snapshot: Snapshot) -> Gpu:

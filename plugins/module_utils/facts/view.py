@@ -66,7 +66,7 @@ class View:
         snapshot = self._of_enclosed(place) if place.enclosed else self._probed(place)
         from . import layout
 
-        return codec.dump(layout.describe(snapshot, self.requested))
+        return codec.dump(layout.checked(snapshot, self.requested))
 
     def _probed(self, place: vantage.Vantage) -> Snapshot:
         targets = replace(probing.targets(place), video_expected=self.video or ())

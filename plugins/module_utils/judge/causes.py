@@ -1,74 +1,55 @@
-"""Rules that say why a runtime fails, from the experiments that were run on it and from what it printed."""
+"""Rules that say why a runtime or a video driver fails, from the experiments that were run on it and from its watch."""
 
 from __future__ import annotations
 
 import re
 import shlex
-from dataclasses import replace
-from typing import Iterator, Sequence
+from typing import Iterator
 
-from ..model import versions
-from ..model.finding import ERROR, INFO, Finding
-from ..model.snapshot import Explanation, Gpu, Runtime, Snapshot
-from ..vendors import intel_ids, registry
-from . import drivers, fixes, sandboxes
-from .hardware import identify
-from .rule import EVERY_VENDOR, Case, Rule, following, rule
+from ..model.diagnosis import Explanation, Upgrade
+from ..model.finding import ERROR, Finding
+from ..model.snapshot import Snapshot
+from ..model.video import LIBVA_VARIABLES
+from . import fixes, patients, sandboxes
+from .patients import Patient
+from .rule import Case, rule
 
 _PIECES = re.compile(
     r"lib(nvidia-(nvvm|ptxjitcompiler|gpucomp|compiler)|igc|igdfcl|igdgmm|opencl-clang2?|amd_comgr|hsa-runtime64)\.so\.\d"
 )
 """Libraries that a runtime cannot do without. It also looks for others that it does not need."""
-_SYMPTOMS = ("icd_unloadable", "icd_crashes", "kernel_failed", "platform_empty")
-_QUOTED_LINES = 4
+_SOFTWARE = ("/usr/", "/opt/", "/lib")
+"""Nothing under these is meant to be private."""
 
 
-def _wanted(case: Case) -> Iterator[Runtime]:
-    return (runtime for runtime in case.host.registered if case.plan.wants(runtime))
+def _explained(case: Case, kind: str) -> Iterator[tuple[Patient, Explanation]]:
+    return ((each, told) for each in patients.every(case) for told in each.diagnosis.cures if told.kind == kind)
 
 
-def _explained(case: Case, kind: str) -> Iterator[tuple[Runtime, Explanation]]:
-    return ((each, each.explanation) for each in _wanted(case) if each.explanation and each.explanation.kind == kind)
-
-
-def _title(runtime: Runtime) -> str:
-    return f"{registry.title(runtime.vendor)}'s runtime" if runtime.vendor in registry.VENDORS else runtime.library
-
-
-def _printed(runtime: Runtime) -> list[str]:
-    lines = [line.strip()[:300] for line in runtime.said.splitlines() if line.strip()]
-    return [f"it printed: {line}" for line in list(dict.fromkeys(lines))[-_QUOTED_LINES:]]
-
-
-def _set_for_all(setting: str) -> str:
-    return f"echo {setting} | sudo tee -a /etc/environment  # a service needs it under Environment="
-
-
-def _cause(runtime: Runtime, subject: str, message: str, proof: Sequence[str], fix: str) -> Finding:
-    errors = [device.kernel_error for device in runtime.listing.devices if device.kernel_error]
-    symptom = errors[:1] or [f"{runtime.library} gives: {runtime.listing}"]
-    return Finding(subject, message, [*symptom, *_printed(runtime), *proof], fix, blocks=runtime.vendor)
+def _unexplained(case: Case) -> Iterator[Patient]:
+    """Those for which neither an experiment nor an earlier rule has a cause."""
+    return (each for each in patients.every(case) if not each.diagnosis.cures and not each.cause_among(case.earlier))
 
 
 @rule(ERROR)
 def folder_unwritable(case: Case) -> Iterator[Finding]:
-    """A runtime fails with the account's temporary or cache folder, and works with one that can be written.
+    """It fails with the account's temporary or cache folder, and works with one that can be written.
 
     Seen as: `CL_OUT_OF_HOST_MEMORY` (-6) or a failed build under `ProtectSystem=strict`; PoCL with no device.
     Evidence: The folder, how the runtime fails, and that it works with another.
     Fix: Let the account write there, or name another folder.
     """
     observer = case.host.observer
-    for runtime in _wanted(case):
-        told = runtime.explanation
+    for patient in patients.every(case):
+        told, diagnosis = patient.diagnosis.cure("folder"), patient.diagnosis
         # No experiment moves a /tmp that is written into the runtime.
-        suspect = (
-            not told and not observer.temporary_folder and any(d.kernel == "failed" for d in runtime.listing.devices)
-        )
-        if told and told.kind == "folder":
+        fixed = [
+            each for each in diagnosis.refused if each.path.startswith("/tmp/") and each.error in ("EROFS", "EACCES")
+        ]
+        if told:
             kinds, paths, proof = told.subjects, told.details, "it works with a folder that can be written"
-        elif suspect and not any(map(_PIECES.match, runtime.missed)):
-            kinds, paths, proof = ["temporary"], ["its temporary folder"], "no other difference made it work"
+        elif fixed and not diagnosis.cures and not any(map(_PIECES.match, diagnosis.missed)):
+            kinds, paths, proof = ["temporary"], ["/tmp"], f"it was refused a file in /tmp, with {fixed[0].error}"
         else:
             continue
         if sandboxes.is_confined(observer):
@@ -82,11 +63,10 @@ def folder_unwritable(case: Case) -> Iterator[Finding]:
             fix = f"{edit}  # [Service] {' '.join(settings[kind] for kind in kinds)}"
         else:
             variables = " and ".join("TMPDIR" if kind == "temporary" else "XDG_CACHE_HOME" for kind in kinds)
-            fix = (
-                f"Let {observer.user} write to {' and '.join(paths)}, or set {variables} to a folder that it can write."
-            )
-        message = f"{_title(runtime)} needs {' and '.join(paths)}, which {observer} cannot write."
-        yield _cause(runtime, paths[0], message, [proof], fix)
+            otherwise = f", or set {variables} to a folder that it can write" if told else ""
+            fix = f"Let {observer.user} write to {' and '.join(paths)}{otherwise}."
+        message = f"{patient.title} needs {' and '.join(paths)}, which {observer} cannot write."
+        yield patient.cause(paths[0], message, [proof], fix)
 
 
 def _out_of_cache(told: Explanation) -> str:
@@ -99,7 +79,7 @@ def _out_of_cache(told: Explanation) -> str:
 
 @rule(ERROR)
 def library_shadowed(case: Case) -> Iterator[Finding]:
-    """A runtime gets another copy of a library that it needs, and fails with that copy and works without it.
+    """It gets another copy of a library that it needs, and fails with that copy and works without it.
 
     `LD_LIBRARY_PATH` leads to the copy, or the linker's cache does, or the run path of one of `programs`.
 
@@ -107,18 +87,18 @@ def library_shadowed(case: Case) -> Iterator[Finding]:
     Evidence: The file, what leads to it, and how the runtime fails.
     Fix: Take the folder out of the variable or of the linker's settings, or remove the copy.
     """
-    for runtime, told in _explained(case, "shadowed"):
+    for patient, told in _explained(case, "shadowed"):
         files = " and ".join(told.details) or "a library"
         folders = ":".join(dict.fromkeys(path.rpartition("/")[0] for path in told.details)) or "the folder"
-        message = f"{_title(runtime)} fails with {files}, which LD_LIBRARY_PATH puts ahead of the system's."
+        message = f"{patient.title} fails with {files}, which LD_LIBRARY_PATH puts ahead of the system's."
         fix = f"Take {folders} out of LD_LIBRARY_PATH, in the image, unit or shell that sets it."
-        yield _cause(
-            runtime, next(iter(told.details), "LD_LIBRARY_PATH"), message, ["it works without LD_LIBRARY_PATH"], fix
+        yield patient.cause(
+            next(iter(told.details), "LD_LIBRARY_PATH"), message, ["it works without LD_LIBRARY_PATH"], fix
         )
-    for runtime, told in _explained(case, "cached"):
+    for patient, told in _explained(case, "cached"):
         files = " and ".join(told.subjects)
-        message = f"{_title(runtime)} fails with {files}, which the linker's cache puts ahead of the system's."
-        yield _cause(runtime, told.subjects[0], message, ["it works with the system's"], _out_of_cache(told))
+        message = f"{patient.title} fails with {files}, which the linker's cache puts ahead of the system's."
+        yield patient.cause(told.subjects[0], message, ["it works with the system's"], _out_of_cache(told))
     for program in case.host.programs:
         if program.breaks:
             (library, *symptoms), paths = program.breaks.subjects, program.breaks.details
@@ -132,196 +112,136 @@ def library_shadowed(case: Case) -> Iterator[Finding]:
 
 @rule(ERROR)
 def variable_breaks_runtime(case: Case) -> Iterator[Finding]:
-    """A runtime fails with a variable such as `LD_PRELOAD` or `HSA_OVERRIDE_GFX_VERSION`, and works without it.
+    """It fails with a variable such as `LD_PRELOAD` or `HSA_OVERRIDE_GFX_VERSION`, and works without it.
 
     Evidence: The variable's name, and how the runtime fails.
     Fix: Remove the variable where it is set.
     """
-    for runtime, told in _explained(case, "variable"):
-        names = ", ".join(told.subjects)
-        fix = f"unset {' '.join(map(shlex.quote, told.subjects))}  # in the image, unit or shell that exports it"
-        message = f"{_title(runtime)} fails because of {'some of ' if len(told.subjects) > 1 else ''}{names}."
-        yield _cause(runtime, told.subjects[0], message, [f"it works without {names}"], fix)
+    for patient, told in _explained(case, "variable"):
+        own = [name for name in told.subjects if name not in LIBVA_VARIABLES]  # video_driver_name has those.
+        if own:
+            names = " and ".join(own)
+            fix = f"unset {' '.join(map(shlex.quote, own))}  # in the image, unit or shell that exports it"
+            yield patient.cause(
+                own[0], f"{patient.title} fails because of {names}.", [f"it works without {names}"], fix
+            )
 
 
 @rule(ERROR)
 def runtime_needs_variable(case: Case) -> Iterator[Finding]:
-    """A runtime lists a GPU and fails on it, and works with a variable that turns one of its features off.
+    """It fails on a GPU, and works with a variable that turns one of its features off, or picks Intel's older driver.
 
     Seen as: `CL_OUT_OF_HOST_MEMORY` (-6) from `clCreateCommandQueue` on an APU, after an upgrade of ROCm.
     Evidence: How the runtime fails, and the variable with which it works.
     Fix: Set the variable until another release of the runtime does without it.
     """
-    for runtime, told in _explained(case, "workaround"):
+    for patient, told in _explained(case, "workaround"):
         setting = told.subjects[0]
-        message = f"{_title(runtime)} fails on this GPU unless {setting} is set."
-        yield _cause(runtime, setting.partition("=")[0], message, [f"it works with {setting}"], _set_for_all(setting))
+        message = f"{patient.title} fails on this GPU unless {setting} is set."
+        yield patient.cause(
+            setting.partition("=")[0], message, [f"it works with {setting}"], fixes.set_for_all(setting)
+        )
+
+
+@rule(ERROR)
+def package_damaged(case: Case) -> Iterator[Finding]:
+    """A file that it loads or looks for belongs to a package, and is gone or no longer has that package's content.
+
+    Seen as: `file too short`, `invalid ELF header` or a crash, after a full disk or a vendor's installer.
+    Evidence: The files, as the package manager's own check finds them.
+    Fix: Reinstall that package.
+    """
+    for patient in _unexplained(case):
+        damaged, owners = patient.diagnosis.damaged, patient.diagnosis.owners
+        if damaged:
+            names = list(dict.fromkeys(owners[path] for path in damaged))
+            message = f"{patient.title} fails, and {damaged[0]} is not as the package {names[0]} left it."
+            proof = [f"{path} of {owners[path]} is gone or changed" for path in damaged]
+            yield patient.cause(damaged[0], message, proof, fixes.reinstall(case.host, *names))
+
+
+@rule(ERROR)
+def file_unreadable(case: Case) -> Iterator[Finding]:
+    """It was refused a library or another installed file, whose mode or whose folder's mode shuts the account out.
+
+    Seen as: It works only under sudo, after an installer ran with a strict umask.
+    Evidence: The call that was refused.
+    Fix: Let everyone read that file, or enter that folder.
+    """
+    for patient in () if any(each.code == "icd_unreadable" for each in case.earlier) else _unexplained(case):
+        refused = [
+            each for each in patient.diagnosis.refused if each.call == "open" and each.closed.startswith(_SOFTWARE)
+        ]
+        closed = list(dict.fromkeys(each.closed for each in refused))
+        if closed:
+            message = f"{patient.title} needs {refused[0].path}, and {closed[0]} is closed to {case.host.observer}."
+            proof = [f"it was refused: {each}" for each in refused[:3]]
+            yield patient.cause(closed[0], message, proof, fixes.sudo("chmod", "a+rX", *closed))
 
 
 @rule(ERROR)
 def runtime_incomplete(case: Case) -> Iterator[Finding]:
-    """A runtime fails, and has looked in vain for a library that it cannot do without, such as its compiler.
+    """It fails, and has looked in vain for a library that it cannot do without, such as its compiler.
 
     Seen as: `CL_BUILD_PROGRAM_FAILURE` (-11) with an empty build log.
     Evidence: The libraries that the dynamic linker did not find for it.
     Fix: Install the package that has the library, or tell the linker of the folder that has it already.
     """
     host = case.host
-    for runtime, told in _explained(case, "unlisted"):
+    for patient, told in _explained(case, "unlisted"):
         names, folders = " and ".join(told.subjects), " and ".join(told.details)
-        message = f"{_title(runtime)} needs {names}, and the linker does not know of the copy in {folders}."
+        message = f"{patient.title} needs {names}, and the linker does not know of the copy in {folders}."
         settings = (
             fixes.register(each, f"/etc/ld.so.conf.d/{each.strip('/').replace('/', '-')}.conf") for each in told.details
         )
         fix = " && ".join([*settings, "sudo ldconfig"])
-        yield _cause(runtime, told.subjects[0], message, [f"it works with {folders} on the linker's path"], fix)
-    for runtime in _wanted(case):
-        pieces = list(filter(_PIECES.match, runtime.missed))
-        builds = any("clBuildProgram" in (device.kernel_error or "") for device in runtime.listing.devices)
-        if pieces and not runtime.explanation and (builds or runtime.vendor != "nvidia" or runtime.failed):
-            package = fixes.packages(host).provider(pieces[0], host)
-            fix = fixes.restore(host, package)
-            if runtime.vendor == "nvidia" and sandboxes.is_confined(host.observer) and not runtime.package:
+        yield patient.cause(told.subjects[0], message, [f"it works with {folders} on the linker's path"], fix)
+    for patient in _unexplained(case):
+        runtime, missed = patient.runtime, patient.diagnosis.missed
+        if runtime:
+            matters = "clBuildProgram" in patient.symptom or runtime.vendor != "nvidia" or runtime.failed
+            pieces = list(filter(_PIECES.match, missed)) if matters else []
+        else:
+            pieces = [name for name in missed if f"{name}: cannot open shared object file" in patient.symptom]
+        if pieces:
+            fix = fixes.provide(host, pieces[0])
+            if runtime and runtime.vendor == "nvidia" and sandboxes.is_confined(host.observer) and not runtime.package:
                 fix = f"Upgrade NVIDIA's container toolkit on the host, which brings {pieces[0]} into containers."
-            message = f"{_title(runtime)} needs {' and '.join(pieces)}, which is missing."
-            yield _cause(runtime, pieces[0], message, [f"not found: {', '.join(pieces)}"], fix)
+            message = f"{patient.title} needs {' and '.join(pieces)}, which is missing."
+            yield patient.cause(pieces[0], message, [f"not found: {', '.join(pieces)}"], fix)
 
 
-@rule(INFO)
-def gpu_compute_mode(case: Case) -> Iterator[Finding]:
-    """An NVIDIA GPU takes one process at a time, and another has it, so no kernel could be tried.
-
-    That is no fault, but the GPU is listed as unchecked. It is an error if the mode prohibits computing altogether.
-
-    Seen as: `CL_INVALID_DEVICE` (-33) from `clCreateContext`; `E. Process` in `nvidia-smi`.
-    Evidence: The mode, and the process that holds the GPU.
-    Fix: None is needed. To share the GPU, set the default mode.
-    """
-    for runtime, told in _explained(case, "exclusive"):
-        for address, holder in zip(told.subjects, told.details):
-            message = f"The GPU at {address} is in exclusive compute mode, and {holder} has it."
-            fix = f"{fixes.sudo('nvidia-smi', '-i', address, '-c', 'DEFAULT')}  # only if processes are to share it"
-            yield _cause(runtime, address, message, ["NVML gives the mode EXCLUSIVE_PROCESS"], fix)
-    for runtime, told in _explained(case, "prohibited"):
-        fix = fixes.sudo("nvidia-smi", "-i", ",".join(told.subjects), "-c", "DEFAULT")
-        message = f"The compute mode of the GPU at {told.subjects[0]} prohibits computing."
-        yield replace(
-            _cause(runtime, told.subjects[0], message, ["NVML gives the mode PROHIBITED"], fix), severity=ERROR
-        )
+def _to_blame(patient: Patient) -> tuple[Upgrade, str] | None:
+    """With the proof. Where it could not be tried, a crash must have been in another package's library."""
+    diagnosis = patient.diagnosis
+    crashed, own = (diagnosis.owners.get(path or "") for path in (diagnosis.crashed_in, patient.library))
+    for upgrade in (each for each in diagnosis.upgrades if each.cures):
+        return upgrade, f"it was tried with the libraries of {upgrade.old}, and works"
+    for upgrade in (each for each in diagnosis.upgrades if each.cures is None and each.package == crashed != own):
+        return upgrade, f"{upgrade.old} could not be tried, since no copy of it is on the host"
+    return None
 
 
-def _has_small_bar(gpu: Gpu) -> bool:
-    """Of Intel's discrete cards, Alchemist and Battlemage. Other GPUs compute with one."""
-    discrete = gpu.vendor == "intel" and gpu.device_id.startswith(("56", "e2"))
-    return discrete and gpu.largest_bar is not None and gpu.largest_bar <= 256 << 20
-
-
-def _gpu_that_hides_the_rest(case: Case, runtime: Runtime) -> Gpu | None:
-    """Until 2023, Intel's runtime gave up on every GPU once it met one that is too old for it."""
-    if runtime.vendor != "intel" or runtime.listing.gpus or not () < versions.parse(runtime.version) < (24,):
-        return None
-    families = ((gpu, intel_ids.family(gpu.device_id)) for gpu in case.fitted("intel") if gpu.kernel_driver == "i915")
-    return next((gpu for gpu, family in families if family and family.runtime == intel_ids.BEIGNET), None)
+def _go_back(host: Snapshot, upgrade: Upgrade) -> str:
+    until = f"hold {upgrade.package} there until a later version is mended"
+    if upgrade.way_back:
+        return f"{fixes.downgrade(host, upgrade.way_back)}  # then {until}"
+    return f"Get {upgrade.package} {upgrade.old} from an archive of old packages, go back to it, and {until}."
 
 
 @rule(ERROR)
-def runtime_declines_gpu(case: Case) -> Iterator[Finding]:
-    """A runtime loads and does not take its GPU, and it, the kernel or an experiment tells why.
+def upgrade_breaks_runtime(case: Case) -> Iterator[Finding]:
+    """A package's version has changed, and it works with the old one, or crashes inside that other package's library.
 
-    Intel's needs Resizable BAR on a discrete card, and a release after 23.43 on Linux 6.8. It may miss an Arc A card
-    that xe drives, and old releases miss one beside a Haswell. AMD's needs PCIe atomics for many cards, a variable for
-    Polaris, and a kernel driver that is new enough.
+    The old version is tried, without being installed, where the package manager has kept its file.
 
-    Seen as: `Number of devices 0`; `Small BAR detected for device`; `PCI rejects atomics` in `dmesg`.
-    Evidence: What the runtime printed, the variables with which it works, or the GPU's absence from KFD's topology.
-    Fix: That of the reason.
+    Seen as: `Segmentation fault`, `undefined symbol` or no device, since an upgrade.
+    Evidence: The package, both versions and the day; where it crashes; and whether the old version was tried.
+    Fix: Go back to the old version.
     """
-    for runtime in _wanted(case):
-        offered = {device.pci_address for device in runtime.listing.gpus}
-        gpus = [gpu for gpu in case.fitted(runtime.vendor) if gpu.pci_address not in offered and None not in offered]
-        old, told = _gpu_that_hides_the_rest(case, runtime), runtime.explanation
-        gpus = [gpu for gpu in gpus if gpu != old]
-        others = (each for each in case.earlier if not old or each.subject != old.pci_address)
-        explained = any(each.fails and each.blocks in (runtime.vendor, EVERY_VENDOR) for each in others)
-        if not gpus or runtime.failed not in (None, "refused") or explained:
-            continue
-        on_xe = [gpu for gpu in gpus if gpu.kernel_driver == "xe" and gpu.device_id.startswith("56")]
-        absent = [gpu for gpu in gpus if runtime.vendor == "amd" and gpu.in_kfd is False]
-        gpu, reboot = (absent or on_xe or gpus)[0], False
-        if told and told.kind == "switch" and runtime.vendor == "amd":
-            why, proof = "it is older than Vega", f"it works with {told.subjects[0]}"
-            fix = _set_for_all(told.subjects[0])
-        elif told and told.kind == "switch":
-            why, proof = (
-                f"it is too old for Linux {case.host.system.kernel}",
-                f"it works with {' '.join(told.subjects)}",
-            )
-            fix = f"Install a newer release of the runtime. Until then, set {' and '.join(told.subjects)}."
-        elif re.search(r"small bar|resizable bar", runtime.said, re.IGNORECASE) or _has_small_bar(gpu):
-            why, proof, reboot = "the firmware has given the card a small BAR", identify(gpu), True
-            fix = "Turn on Resizable BAR and Above 4G Decoding in the firmware's settings, and turn off CSM."
-        elif "Incompatible kernel and userspace" in runtime.said:
-            why, proof, reboot = "the kernel's amdgpu is too old for it", identify(gpu), True
-            fix = "Boot a newer kernel, or install AMD's kernel driver of the runtime's release."
-        elif on_xe:
-            why, proof, reboot = "xe drives it, and the usual driver of an Arc A card is i915", identify(gpu), True
-            fix = "Take the card out of force_probe, for xe and i915, in /etc/modprobe.d and the kernel command line."
-        elif old:
-            why, proof = f"releases as old as {runtime.version} may stop at the GPU at {old.pci_address}", identify(old)
-            fix = "Install a release of the runtime from 24 on, or turn off the older GPU in the firmware's settings."
-        elif absent:
-            why, proof, reboot = "the kernel has left it out of KFD's topology", identify(gpu), True
-            fix = "Move it to one of the processor's own slots, which have PCIe atomics, or plan mesa."
-        else:
-            continue
-        message = f"{_title(runtime)} does not take the GPU at {gpu.pci_address}: {why}."
-        yield replace(_cause(runtime, gpu.pci_address, message, [proof], fix), reboot=reboot)
-
-
-_CODES = {each.code for each in [*globals().values(), *vars(drivers).values()] if isinstance(each, Rule)}
-
-
-def _vendor(host: Snapshot, finding: Finding) -> str | None:
-    """Whose runtime the finding is about. One that crashes blocks every vendor, and its file tells whose it is."""
-    if finding.code == "icd_crashes":
-        return next((icd.vendor for icd in host.icds if icd.label == finding.subject), None)
-    if finding.code == "no_gpu_device":
-        return next((gpu.vendor for gpu in host.gpus if gpu.pci_address == finding.subject), finding.subject)
-    return finding.blocks
-
-
-def _logged(case: Case, finding: Finding, vendor: str | None) -> list[str]:
-    """The kernel's lines about the finding's GPU, or else about each GPU of its vendor."""
-    named = [gpu for gpu in case.host.gpus if finding.subject.endswith(gpu.pci_address)]
-    gpus = named or (case.fitted(vendor) if vendor else [])
-    return [line for gpu in gpus for line in drivers.quoted(case.host, gpu.pci_address)]
-
-
-def connect(case: Case) -> list[Finding]:
-    """The findings so far, with each symptom of a runtime pointed at its cause, or else given what the runtime said."""
-    causes = {each.blocks: each for each in reversed(case.earlier) if each.code in _CODES and each.blocks}
-    findings = []
-    for finding in case.earlier:
-        vendor = _vendor(case.host, finding)
-        cause, runtimes = causes.get(vendor or ""), case.host.runtimes_of(vendor or "")
-        if finding.code == "no_gpu_device" and finding.cause == gpu_compute_mode.code:
-            findings += [finding] if any(each.code == finding.cause and each.fails for each in case.earlier) else []
-        elif finding.code in _SYMPTOMS and cause and cause.severity == ERROR:
-            blocks = EVERY_VENDOR if finding.blocks == EVERY_VENDOR else None
-            findings.append(replace(following(cause, finding), blocks=blocks))
-        elif finding.code == "driver_not_loaded":
-            evidence = dict.fromkeys([*finding.evidence, *_logged(case, finding, vendor)])
-            findings.append(replace(finding, evidence=list(evidence)))
-        elif finding.code in (*_SYMPTOMS, "no_gpu_device") and not finding.cause:
-            said = [
-                line
-                for runtime in runtimes
-                for line in _printed(runtime)
-                if line[12:] not in " ".join(finding.evidence)
-            ]
-            said += [f"it looked in vain for {', '.join(each.missed)}" for each in runtimes if each.missed]
-            said += _logged(case, finding, vendor)
-            findings.append(replace(finding, evidence=list(dict.fromkeys([*finding.evidence, *said]))))
-        else:
-            findings.append(finding)
-    return findings
+    for patient in _unexplained(case):
+        blamed, site = _to_blame(patient), patient.diagnosis.crashed_in
+        if blamed:
+            upgrade, proof = blamed
+            message = f"{patient.title} {f'crashes in {site}' if site else 'fails'}, and {upgrade}."
+            yield patient.cause(upgrade.package, message, [proof], _go_back(case.host, upgrade))

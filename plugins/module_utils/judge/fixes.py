@@ -15,6 +15,8 @@ from ..vendors.registry import VENDORS
 LOADER_FOLDER = "/usr/local/lib/gpuhost-opencl"
 LINKER_CONF = "/etc/ld.so.conf.d/00-gpuhost-opencl.conf"
 """Sorts ahead of CUDA's 000_cuda.conf."""
+NOT_KNOWN = "The cause is not known."
+"""judge/symptoms.py adds what to look at."""
 
 
 def sudo(*argv: str) -> str:
@@ -44,13 +46,29 @@ def install(host: Snapshot, names: Iterable[str]) -> str:
     return _with_packages(host, "install", names)
 
 
-def reinstall(host: Snapshot, package: str) -> str:
-    return _with_packages(host, "reinstall", [package])
+def reinstall(host: Snapshot, *names: str) -> str:
+    return _with_packages(host, "reinstall", names)
+
+
+def downgrade(host: Snapshot, versions: Iterable[str]) -> str:
+    return _with_packages(host, "downgrade", versions)
 
 
 def restore(host: Snapshot, package: str) -> str:
     """For a file of this package that is missing."""
     return reinstall(host, package) if host.has_package(package) else install(host, [package])
+
+
+def provide(host: Snapshot, library: str) -> str:
+    """A package that is installed has been found whole by then, so it is not the one."""
+    package = packages(host).provider(library, host)
+    if host.has_package(package):
+        return f"Find the package that has {library}, or a build of the driver for this system: {package} lacks it."
+    return install(host, [package])
+
+
+def set_for_all(setting: str) -> str:
+    return f"echo {setting} | sudo tee -a /etc/environment  # a service needs it under Environment="
 
 
 def remove(host: Snapshot, names: Iterable[str]) -> str:

@@ -5,12 +5,11 @@ from __future__ import annotations
 import itertools
 import os
 import re
-import shlex
 from typing import Iterator
 
 from ..model.finding import ERROR, WARNING, Finding
-from ..model.snapshot import VENDORS_FOLDER, Icd, Runtime, Snapshot
-from ..vendors import registry
+from ..model.snapshot import VENDORS_FOLDER, Device, Icd, Runtime, Snapshot
+from ..vendors import nvidia, registry
 from . import fixes
 from .rule import EVERY_VENDOR, NO_VARIABLES, Case, rule
 
@@ -26,9 +25,19 @@ def _failures(case: Case, kind: str) -> Iterator[tuple[Runtime, list[Icd], str]]
             yield runtime, case.host.registrations(runtime), runtime.listing.failure.detail
 
 
-def _repair(host: Snapshot, runtime: Runtime) -> str:
-    unregister = fixes.unregister(host.registrations(runtime))
-    return f"{fixes.reinstall(host, runtime.package)}  # or else: {unregister}" if runtime.package else unregister
+def _is_spare(case: Case, runtime: Runtime) -> bool:
+    """The plan has no use for it. One of an unknown vendor may be the only one for the host's GPU."""
+    if runtime.vendor in registry.VENDORS:
+        return bool(case.plan.vendors) and not case.plan.wants(runtime)
+    return any(
+        device.type == "gpu" for each in case.host.registered if each != runtime for device in each.listing.devices
+    )
+
+
+def _last_resort(case: Case, runtime: Runtime) -> str:
+    if _is_spare(case, runtime):
+        return f"{fixes.unregister(case.host.registrations(runtime))}  # the plan does not need it"
+    return fixes.NOT_KNOWN
 
 
 def is_leftover(case: Case, icd: Icd) -> bool:
@@ -188,15 +197,20 @@ def icd_dangling(case: Case) -> Iterator[Finding]:
         yield Finding(file, f"{file} {icd.detail}.", evidence, fix, blocks=icd.vendor, provision=NO_VARIABLES)
 
 
-def _why_unloadable(host: Snapshot, runtime: Runtime, detail: str) -> tuple[str, str]:
+def _why_unloadable(case: Case, runtime: Runtime, detail: str) -> tuple[str, str]:
     """The dynamic linker's words in plain ones, and the fix."""
+    host = case.host
     file, _colon, said = detail.partition(": ")
     if said.startswith("cannot open shared object file") and "/" not in file:
-        return f"it needs {file}, which is missing", f"Install {file}, or: {_repair(host, runtime)}"
+        return f"it needs {file}, which is missing", (
+            _last_resort(case, runtime) if _is_spare(case, runtime) else fixes.provide(host, file)
+        )
+    if detail.startswith(("it is a ", "it is not a ")):
+        return detail, f"{fixes.unregister(host.registrations(runtime))}  # no program of this host's kind can load it"
     if runtime.is_damaged:
-        packaged = runtime.package and file == runtime.library
+        package = runtime.package if file == runtime.library else runtime.diagnosis.owners.get(file)
         rest = "an image that was built with a GPU has such files; on a host, reinstall what it belongs to"
-        fix = _repair(host, runtime) if packaged else f"{fixes.hide_libraries([file])}  # {rest}"
+        fix = fixes.reinstall(host, package) if package else f"{fixes.hide_libraries([file])}  # {rest}"
         return f"{'it' if file == runtime.library else file} is empty or damaged", fix
     newer = re.match(r"version `((?:GLIBC|GLIBCXX|CXXABI)_[\d.]+)' not found", said)
     if newer and file.startswith(("/lib", "/usr/lib")):
@@ -208,7 +222,7 @@ def _why_unloadable(host: Snapshot, runtime: Runtime, detail: str) -> tuple[str,
         return f"{file} asks for an executable stack, which glibc 2.41 and SELinux refuse", fix
     if said.startswith("failed to map segment"):
         return detail, f"Check that {file} is not on a file system with noexec, and that `ulimit -v` allows it."
-    return detail, _repair(host, runtime)
+    return detail, _last_resort(case, runtime)
 
 
 @rule(ERROR)
@@ -217,12 +231,12 @@ def icd_unloadable(case: Case) -> Iterator[Finding]:
 
     Seen as: -1001, with no other message.
     Evidence: The dynamic linker's error, or the library's processor and word size.
-    Fix: That of the reason; or else reinstall the runtime, or unregister it.
+    Fix: That of the reason. One that the plan does not need is unregistered.
     """
     for runtime, icds, detail in _failures(case, "unloadable"):
         if any(icd.fault == "unreadable" for icd in icds):
             continue
-        why, fix = _why_unloadable(case.host, runtime, detail)
+        why, fix = _why_unloadable(case, runtime, detail)
         message = f"{runtime.library} cannot be loaded: {why}."
         yield Finding(icds[0].label, message, [detail], fix, blocks=runtime.vendor)
 
@@ -242,7 +256,10 @@ def icd_not_an_icd(case: Case) -> Iterator[Finding]:
 def _fatal(case: Case, kind: str, verb: str) -> Iterator[Finding]:
     for runtime, icds, detail in _failures(case, kind):
         message = f"{runtime.library} {verb} when it is loaded, and takes every OpenCL program with it."
-        yield Finding(icds[0].label, message, [detail], _repair(case.host, runtime), blocks=EVERY_VENDOR)
+        fix = _last_resort(case, runtime)
+        if fix == fixes.NOT_KNOWN and any(each.listing.gpus for each in case.host.registered):
+            fix += f" Meanwhile, `{fixes.unregister(icds)}` lets programs use the other GPUs."
+        yield Finding(icds[0].label, message, [detail], fix, blocks=EVERY_VENDOR)
 
 
 @rule(ERROR)
@@ -250,8 +267,8 @@ def icd_crashes(case: Case) -> Iterator[Finding]:
     """A registered library kills the process that loads it.
 
     Seen as: `Segmentation fault` from `clinfo` and from every OpenCL program.
-    Evidence: The signal or exit code, and the library's last output.
-    Fix: Reinstall the runtime, or unregister it.
+    Evidence: The signal or exit code, where it crashes, its last output, and what it was refused.
+    Fix: That of its cause, or else what to look at next. One that the plan does not need is unregistered.
     """
     return _fatal(case, "crashed", "crashes")
 
@@ -262,7 +279,7 @@ def icd_hangs(case: Case) -> Iterator[Finding]:
 
     Seen as: `clinfo` never returns.
     Evidence: The library's last output.
-    Fix: Look in `dmesg` for a stuck driver; reinstall the runtime, or unregister it.
+    Fix: Look in `dmesg` for a stuck driver. One that the plan does not need is unregistered.
     """
     return _fatal(case, "hung", "hangs")
 
@@ -331,20 +348,32 @@ def _lacking_for_builds(host: Snapshot, runtime: Runtime, error: str) -> tuple[s
     return None
 
 
+def _on_nouveau(host: Snapshot, runtime: Runtime, device: Device) -> tuple[str, str] | None:
+    """Clover lists these cards, and has no compiler for them."""
+    gpus = [gpu for gpu in host.gpus if gpu.kernel_driver == "nouveau" and gpu.could_be(device)]
+    if not gpus or not any(platform.name == "Clover" for platform in runtime.listing.platforms):
+        return None
+    card = nvidia.generation(gpus[0])
+    if (card.last_branch or nvidia.DEFAULT_BRANCH) >= nvidia.OLDEST_PACKAGED_BRANCH:
+        fix = "Use NVIDIA's own driver: provision with opencl_vendors=nvidia."
+    else:
+        fix = f"Use NVIDIA's legacy driver, of branch {card.last_branch} or older and without updates, or another card."
+    return f"Clover builds no kernel for a card that nouveau drives, and this one is {card.name}", fix
+
+
 @rule(ERROR)
 def kernel_failed(case: Case) -> Iterator[Finding]:
     """A device is listed, but a small kernel does not build or run on it, or gives a wrong result.
 
     Seen as: `CL_BUILD_PROGRAM_FAILURE` (-11) or `CL_OUT_OF_RESOURCES` (-5) in every program.
     Evidence: The call that failed, with the build log.
-    Fix: Install what the log asks for, or reinstall the runtime.
+    Fix: Install what the log asks for, or a driver that can compute on the card; or else what to look at next.
     """
     for runtime in case.host.registered:
         cause = next((each for each in case.earlier if each.blocks == runtime.vendor), None)
         for device in runtime.listing.devices:
             if device.kernel == "failed" and not (cause and cause.severity == ERROR):
-                fix = f"Reinstall {registry.title(runtime.vendor)}'s runtime, {shlex.quote(runtime.library)}."
-                fix = fixes.reinstall(case.host, runtime.package) if runtime.package else fix
-                why, fix = _lacking_for_builds(case.host, runtime, device.kernel_error or "") or ("", fix)
+                told = _lacking_for_builds(case.host, runtime, device.kernel_error or "")
+                why, fix = told or _on_nouveau(case.host, runtime, device) or ("", _last_resort(case, runtime))
                 message = f"{device.label} is listed, but cannot compute{f': {why}' if why else ''}."
                 yield Finding(device.label, message, [device.kernel_error or ""], fix, blocks=runtime.vendor)

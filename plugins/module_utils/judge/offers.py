@@ -193,7 +193,7 @@ def platform_empty(case: Case) -> Iterator[Finding]:
     Fix: Enable Rusticl for the GPU, or unregister the runtime.
     """
     host = case.host
-    drivers = sorted({mesa.RUSTICL_DRIVERS[gpu.vendor] for gpu in host.gpus if gpu.vendor in mesa.RUSTICL_DRIVERS})
+    drivers = mesa.rusticl_drivers(host.gpus)
     for runtime in host.registered:
         seen, planned = runtime.listing, case.plan.wants(runtime)
         if seen.devices or runtime.failed not in (None, "refused"):
@@ -212,12 +212,16 @@ def platform_empty(case: Case) -> Iterator[Finding]:
             )
             continue
         disabled = name == "rusticl" and planned and drivers
+        tried = [f"it works with {each.subjects[0]}" for each in runtime.diagnosis.cures if each.kind == "enabled"]
+        needed = planned and not disabled and not any(each.listing.devices for each in host.runtimes_of(runtime.vendor))
         yield Finding(
             icds[0].label,
             f"{name} is registered and has no device.",
-            [f"{runtime.library} gives: {seen}", *(each.error for each in seen.platforms if each.error)],
+            [f"{runtime.library} gives: {seen}", *(each.error for each in seen.platforms if each.error), *tried],
             f"echo RUSTICL_ENABLE={','.join(drivers)} | sudo tee -a /etc/environment"
             if disabled
+            else fixes.NOT_KNOWN
+            if needed and name != "Clover"
             else fixes.unregister(icds),
             severity=ERROR if planned and is_cpu_runtime(runtime) else WARNING,
             blocks=runtime.vendor if disabled else None,
@@ -274,7 +278,8 @@ def _without_device(case: Case, subject: str, vendor: str, message: str, gpus: S
         return following(cause, Finding(subject, f"{message} Cause: {cause.code}.", evidence))
     if not gpus and (vendor != "mesa" or not host.gpus):
         return Finding(subject, f"{message} No such GPU is fitted.", evidence, "Fit the GPU, or change opencl_vendors.")
-    return Finding(subject, message, evidence, "sudo dmesg | grep -iE 'nvrm|amdgpu|i915|xe |drm'  # for the reason")
+    look = "" if host.runtimes_of(vendor) else " Look first at whether any runtime that is installed is for this GPU."
+    return Finding(subject, message, evidence, fixes.NOT_KNOWN + look)
 
 
 @rule(ERROR)

@@ -11,8 +11,10 @@ from ..vendors import planning
 from ..vendors.releases import is_supported
 from . import (
     access,
+    availability,
     causes,
     containers,
+    declining,
     drivers,
     fixes,
     guard,
@@ -24,6 +26,7 @@ from . import (
     programs,
     sandboxes,
     stability,
+    symptoms,
     video,
     workloads,
 )
@@ -38,7 +41,8 @@ _ABOUT_THE_HOST = {
 }
 _ABOUT_FILES = {
     "ICD": icds,
-    "Failing runtime": causes,
+    "Failing runtime or video driver": causes,
+    "Declined GPU": declining,
     "Loader": loaders,
     "Program": programs,
     "Plan": offers,
@@ -68,7 +72,7 @@ def _applies(group: str, rule: Rule[Case], host: Snapshot, plan: Plan) -> bool:
         return False
     if plan.opencl or rule is offers.no_gpu_fitted:
         return True
-    return (group in _ABOUT_THE_HOST or GROUPS[group] is video) and rule not in _ONLY_FOR_OPENCL
+    return (group in _ABOUT_THE_HOST or GROUPS[group] in (causes, video)) and rule not in _ONLY_FOR_OPENCL
 
 
 def _can_provision(host: Snapshot, finding: Finding) -> bool:
@@ -85,8 +89,9 @@ def judge(host: Snapshot, plan: Plan) -> list[Finding]:
             found = rule.apply(Case(host, plan, tuple(findings)))
             inside = host.observer.own_files and group in _ABOUT_FILES
             findings += [sandboxes.from_outside(each, host.observer) for each in found] if inside else found
-        findings = causes.connect(Case(host, plan, findings)) if GROUPS[group] in (causes, offers) else findings
-    return worst_first(each if _can_provision(host, each) else replace(each, provision=None) for each in findings)
+        findings = symptoms.connect(Case(host, plan, findings)) if GROUPS[group] in (declining, offers) else findings
+    findings = [each if _can_provision(host, each) else replace(each, provision=None) for each in findings]
+    return worst_first(availability.checked(host, each) for each in findings)
 
 
 def judge_workload(case: workloads.Running) -> list[Finding]:

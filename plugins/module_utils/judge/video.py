@@ -8,29 +8,19 @@ from typing import Iterator
 from ..model import versions
 from ..model.finding import ERROR, INFO, WARNING, Finding
 from ..model.snapshot import Gpu
-from ..model.video import Video
+from ..model.video import LIBVA_VARIABLES
 from ..model.workload import CONTAINER, DECODE, ENCODE, POD
-from ..vendors import nvidia
-from . import fixes, sandboxes
+from ..vendors import intel_video, nvidia
+from . import drivers, fixes, patients, sandboxes, symptoms, video_drivers
+from .patients import video_gpus, video_severity
 from .rule import Case, following, rule
 
 _FIRST_WITH_XE = (1, 21)
 
 
-def _gpus(case: Case) -> Iterator[tuple[Gpu, Video]]:
-    """Those that the plan needs."""
-    planned = {gpu.pci_address: gpu for vendor in case.plan.gpu_vendors for gpu in case.fitted(vendor)}
-    return ((planned[each.pci_address], each) for each in case.host.video if each.pci_address in planned)
-
-
-def _severity(case: Case, otherwise: str, *stages: str) -> str:
-    """An error if an expected stage is left with no GPU, and a warning if another GPU can do it."""
-    expected = [stage for stage in stages or (DECODE, ENCODE) if stage in case.host.video_expected]
-    lost = any(not any(each.formats(stage) for each in case.host.video) for stage in expected)
-    return ERROR if lost else WARNING if expected else otherwise
-
-
 def _maker(gpu: Gpu) -> str:
+    if gpu.vendor == "intel" and intel_video.needs_i965(gpu.device_id):
+        return "i965"
     return "mesa" if gpu.kernel_driver == "nouveau" else gpu.vendor
 
 
@@ -52,11 +42,14 @@ def video_driver_name(case: Case) -> Iterator[Finding]:
     Evidence: What libva says with the variable.
     Fix: Remove the variable. libva then picks the driver for each GPU.
     """
-    for gpu, video in _gpus(case):
-        for name in (name for name, value in (video.works_with or {}).items() if value is None):
-            message = f"{name} keeps libva from the video driver of the GPU at {gpu.pci_address}."
-            fix = f"unset {name}  # in the image, unit or shell that exports it"
-            yield Finding(name, message, [video.error or "", f"without {name} it works"], fix, _severity(case, WARNING))
+    for gpu, video in video_gpus(case):
+        names = [name for name, value in (video.works_with or {}).items() if value is None and name in LIBVA_VARIABLES]
+        if names:
+            both, weight = " and ".join(names), video_severity(case.host, WARNING)
+            verb = "keep" if names[1:] else "keeps"
+            message = f"{both} {verb} libva from the video driver of the GPU at {gpu.pci_address}."
+            fix = f"unset {' '.join(names)}  # in the image, unit or shell that exports {'them' if names[1:] else 'it'}"
+            yield Finding(names[0], message, [video.error or "", f"without {both} it works"], fix, weight)
 
 
 @rule(INFO)
@@ -69,14 +62,14 @@ def video_libva_too_old(case: Case) -> Iterator[Finding]:
     Evidence: libva's version, and that the driver works when it is named.
     Fix: Set `LIBVA_DRIVER_NAME=iHD`, or upgrade libva.
     """
-    for gpu, video in _gpus(case):
-        if any((video.works_with or {}).values()) and versions.parse(video.libva) < _FIRST_WITH_XE:
+    for gpu, video in video_gpus(case):
+        if "iHD" in (video.works_with or {}).values() and versions.parse(video.libva) < _FIRST_WITH_XE:
             yield Finding(
                 gpu.pci_address,
                 f"libva is too old to find the video driver of the GPU at {gpu.pci_address}, which xe drives.",
                 [f"VA-API {video.libva}: {video.error}", "with LIBVA_DRIVER_NAME=iHD it works"],
-                "echo LIBVA_DRIVER_NAME=iHD | sudo tee -a /etc/environment  # a service needs it under Environment=",
-                _severity(case, INFO),
+                fixes.set_for_all("LIBVA_DRIVER_NAME=iHD"),
+                video_severity(case.host, INFO),
             )
 
 
@@ -91,16 +84,23 @@ def video_driver_missing(case: Case) -> Iterator[Finding]:
     Evidence: The library or the driver that was looked for.
     Fix: Install the vendor's video libraries, or start the container with them.
     """
-    for gpu, video in _gpus(case) if case.host.video_expected else ():
+    for gpu, video in video_gpus(case) if case.host.video_expected else ():
         lacks = "video driver" if video.fault else "library to encode"
         message = f"Video is expected, and the GPU at {gpu.pci_address} has no {lacks}."
-        weight = _severity(case, INFO, *([] if video.fault else [ENCODE]))
-        finding, cause = Finding(_maker(gpu), message, [video.error or ""], severity=weight), case.cause(gpu.vendor)
+        weight = video_severity(case.host, INFO, *([] if video.fault else [ENCODE]))
+        finding, cause = (
+            Finding(_maker(gpu).replace("i965", "intel"), message, [video.error or ""], severity=weight),
+            case.cause(gpu.vendor),
+        )
         if video.fault == "unreachable":
             finding = replace(finding, message=f"Video is expected, and the GPU at {gpu.pci_address} is out of reach.")
             if cause or weight == ERROR:
                 yield following(cause, finding) if cause else replace(finding, fix="Give it the GPU's device nodes.")
         elif "missing" in (video.fault, video.encode_fault) and not video.works_with:
+            explained = patients.of_video(case.host, gpu, video).cause_among(case.earlier)
+            if explained and not explained.blocks:
+                yield following(explained, finding)
+                continue
             on_host = case.host.observer.owner.kind not in (CONTAINER, POD)
             packaged = gpu.vendor != "nvidia" or all(each.package for each in case.host.runtimes_of("nvidia"))
             reduced = gpu.vendor == "intel" and ENCODE in case.host.video_expected  # It installs the free build.
@@ -115,24 +115,22 @@ def video_driver_failed(case: Case) -> Iterator[Finding]:
     It is an error where video is expected, and no other GPU can do it.
 
     Seen as: `Segmentation fault` from `vainfo`; `iHD_drv_video.so init failed`.
-    Evidence: How the probe ended, or the call that failed.
-    Fix: Reinstall the driver, or install one that is new enough for the GPU.
+    Evidence: How the probe ended or the call that failed, what it was refused, and which driver serves the GPU.
+    Fix: That of its cause, or the driver and version that the GPU needs; or else what to look at next.
     """
-    for gpu, video in _gpus(case):
+    for gpu, video in video_gpus(case):
         refused = "refused" in (video.fault, video.encode_fault) and case.host.video_expected
         if (refused or video.fault in ("crashed", "hung")) and not video.works_with:
             verb = {"crashed": "crashes", "hung": "hangs"}.get(video.fault or "", "fails")
-            names = fixes.packages(case.host).video_driver(_maker(gpu), case.host)
-            package = names[0 if _maker(gpu) == "nvidia" and video.fault else -1]
-            finding = Finding(
-                video.driver or gpu.pci_address,
-                f"The video driver {video.driver or ''} {verb} for the GPU at {gpu.pci_address}.".replace("  ", " "),
-                [video.error or ""],
-                f"{fixes.reinstall(case.host, package)}  # a new GPU may need a newer release of it",
-                _severity(case, WARNING, *([] if video.fault else [ENCODE])),
-            )
-            cause = next((each for each in case.earlier if each.code == "driver_mismatch"), None)
-            yield following(cause, finding) if cause and gpu.vendor == "nvidia" else finding
+            patient = patients.of_video(case.host, gpu, video)
+            cause = patient.cause_among(case.earlier)
+            why, fix = video_drivers.misfit(case.host, gpu, video, patient.diagnosis) or ("", fixes.NOT_KNOWN)
+            said = f"The video driver {video.driver or ''} {verb} for the GPU at {gpu.pci_address}".replace("  ", " ")
+            weight = video_severity(case.host, WARNING, *([] if video.fault else [ENCODE]))
+            message = f"{said}: {why}." if why and not cause else f"{said}."
+            finding = Finding(video.driver or gpu.pci_address, message, [video.error or ""], fix, weight)
+            logged = drivers.quoted(case.host, gpu.pci_address)
+            yield following(cause, finding) if cause else symptoms.with_observations(finding, [patient], logged)
 
 
 @rule(ERROR)
@@ -148,16 +146,25 @@ def video_engine_missing(case: Case) -> Iterator[Finding]:
     Fix: Install the full driver, or do that stage on the CPU or on another GPU.
     """
     host = case.host
-    for gpu, video in _gpus(case):
+    for gpu, video in video_gpus(case):
         for stage in host.video_expected if video.api else ():
             if stage == ENCODE and (video.encode is None or video.encode_fault):
                 continue
+            if stripped := video_drivers.without_patented_codecs(host, gpu, video):
+                others = any("h264" in each.decode for each in host.video)
+                message = (
+                    f"The GPU at {gpu.pci_address} cannot {stage} H.264 or HEVC: its driver was built without them."
+                )
+                evidence = [f"{video.driver} can {stage}: {', '.join(video.formats(stage)) or 'nothing'}"]
+                yield Finding(gpu.pci_address, message, evidence, stripped, WARNING if others else ERROR)
+                continue
             evidence = [f"it can {each}: {', '.join(video.formats(each)) or 'nothing'}" for each in (DECODE, ENCODE)]
             lacking = [name for name in ("h264", "hevc") if name in video.decode and name not in video.formats(stage)]
-            message, weight = f"The GPU at {gpu.pci_address} cannot {stage}", _severity(case, INFO, stage)
-            if gpu.vendor == "intel" and lacking and fixes.packages(host).has_reduced_intel_video(host):
+            message, weight = f"The GPU at {gpu.pci_address} cannot {stage}", video_severity(case.host, INFO, stage)
+            full = video_drivers.without_shaders(host, video) if gpu.vendor == "intel" and lacking else None
+            if full:
                 message += f" {' or '.join(lacking)} with the free build of Intel's driver."
-                yield Finding(gpu.pci_address, message, evidence, _install(case, gpu), weight)
+                yield Finding(gpu.pci_address, message, evidence, full, weight)
             elif stage == ENCODE and not video.encode and gpu.vendor == "nvidia" and nvidia.hides_encoder(host, gpu):
                 driver = host.machine.nvidia_module
                 message += f" here: with driver {driver}, NVENC fails where only some of the host's GPUs are given."
@@ -166,8 +173,29 @@ def video_engine_missing(case: Case) -> Iterator[Finding]:
                 )
             elif weight == ERROR and not any(each.formats(stage) for each in host.video):
                 fix = f"{stage.title()} on the CPU or on another GPU, and take {stage} out of what is expected."
-                reduced = host.system.family == "redhat" and gpu.vendor != "nvidia"
+                reduced = host.system.family == "redhat" and gpu.vendor != "nvidia" and "h264" not in video.decode
                 yield Finding(gpu.pci_address, f"{message} video.", evidence, _install(case, gpu) if reduced else fix)
+
+
+@rule(ERROR)
+def video_driver_too_old(case: Case) -> Iterator[Finding]:
+    """Encoding is expected, and an FFmpeg was built for a newer NVENC than the driver has, so it refuses to use it.
+
+    It is an error for one of `programs`, and a warning for the `ffmpeg` on the path, which a service need not use.
+
+    Seen as: `Driver does not support the required nvenc API version. Required: 13.0 Found: 12.2`.
+    Evidence: The driver's version of the API, and the oldest driver that the program's file names.
+    Fix: Install that driver, or use an FFmpeg that was built for the one that is there.
+    """
+    host = case.host
+    for gpu, video in [each for each in video_gpus(case) if each[1].nvenc and each[1].encode][:1]:
+        for name, needed in host.nvenc_needs.items():
+            message = f"{name} needs NVENC {needed}, and the driver has {video.nvenc}, so it cannot encode on the GPU."
+            evidence = [f"{name} names {nvidia.FIRST_DRIVER_FOR_NVENC[needed]} as the oldest driver that it works with"]
+            named = any(each.name == name for each in host.programs)
+            yield Finding(
+                name, message, evidence, nvidia.for_nvenc(needed, [gpu]), "" if named else WARNING, reboot=True
+            )
 
 
 @rule(WARNING)
@@ -178,7 +206,7 @@ def video_firmware_missing(case: Case) -> Iterator[Finding]:
     Evidence: The driver offers neither CBR nor VBR.
     Fix: Install the firmware; up to Tiger Lake and Rocket Lake, also have i915 load it.
     """
-    for gpu, video in _gpus(case):
+    for gpu, video in video_gpus(case):
         if ENCODE in case.host.video_expected and gpu.vendor == "intel" and video.constant_quality_only:
             install = fixes.install(case.host, [fixes.packages(case.host).firmware("intel", case.host)])
             yield Finding(

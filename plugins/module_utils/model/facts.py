@@ -40,6 +40,10 @@ class NodeFacts:
     access: str
     group: str
     mode: str
+    type: str = "character"
+    numbers: str | None = None
+    error: str | None = None
+    owner: str | None = None
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Mapping, Sequence
 
+from .diagnosis import Diagnosis, Explanation
 from .versions import Version
 from .video import Video
 from .workload import Owner
@@ -103,11 +104,30 @@ class Node:
     gpu: str | None = None
     """The PCI address that it belongs to, where sysfs tells."""
     access: str = "granted"
-    """granted; denied by its mode; absent from the observer's /dev; or blocked by a control group."""
+    """granted; denied; absent from the observer's /dev; or blocked by a control group."""
     mode: int = 0
     gid: int = 0
     group: str = "root"
     major: int | None = None
+    minor: int | None = None
+    type: str = "character"
+    """character, block, folder or file."""
+    error: str | None = None
+    """What opening it gave, such as EPERM."""
+    denied_by: str = "mode"
+    """Where it is denied: its mode, its folder's, or a policy that no mode shows."""
+    owner: str = "root:root"
+    """As the host names them."""
+    unmapped: bool = False
+    """Its group has no number in the observer's user namespace. Then `gid` and `group` are the host's, if known."""
+    identity: tuple[int, int] | None = None
+    """Its file system and inode on the host."""
+    host_numbers: str | None = None
+    """As MAJOR:MINOR."""
+
+    @property
+    def numbers(self) -> str | None:
+        return None if self.major is None else f"{self.major}:{self.minor or 0}"
 
 
 @dataclass(frozen=True)
@@ -288,6 +308,14 @@ class Listing:
         return [device for device in self.devices if device.type == "gpu" and not device.is_software]
 
     @property
+    def works(self) -> bool:
+        return bool(self.devices) and all(device.kernel == "passed" for device in self.devices)
+
+    @property
+    def symptom(self) -> str:
+        return next((device.kernel_error for device in self.devices if device.kernel_error), None) or str(self)
+
+    @property
     def offered(self) -> set[tuple[str, tuple[str, str, str]]]:
         """Each device with its platform, without order or repeats."""
         return {(platform.name, device.identity) for platform in self.platforms for device in platform.devices}
@@ -345,16 +373,6 @@ class Icd:
 
 
 @dataclass(frozen=True)
-class Explanation:
-    """The difference with which a runtime that failed does work."""
-
-    kind: str
-    """folder, shadowed, cached, unlisted, variable, switch, workaround; or a compute mode, exclusive or prohibited."""
-    subjects: Sequence[str]
-    details: Sequence[str] = ()
-
-
-@dataclass(frozen=True)
 class Runtime:
     """A vendor library, registered or not."""
 
@@ -367,9 +385,8 @@ class Runtime:
     listing: Listing = field(default_factory=Listing)
     said: str = ""
     """The end of what it printed."""
-    explanation: Explanation | None = None
-    missed: Sequence[str] = ()
-    """The libraries that it looked for in vain. Only one that fails is asked."""
+    diagnosis: Diagnosis = field(default_factory=Diagnosis)
+    """Empty unless it fails."""
 
     @property
     def failed(self) -> str | None:
@@ -483,8 +500,14 @@ class Snapshot:
     """The file of the distribution's loader, if its package is installed."""
     packages_by_hand: str = ""
     """Why provisioning cannot change them; empty if it can."""
+    offers: Mapping[str, Sequence[str]] | None = None
+    """The versions that can be fetched, of the packages that fixes name. Empty with no lists; None if not asked."""
     unchecked: Sequence[Unchecked] = ()
     video: Sequence[Video] = ()
+    video_diagnoses: Mapping[str, Diagnosis] = field(default_factory=dict)
+    """By PCI address, for each GPU whose video driver fails."""
+    nvenc_needs: Mapping[str, str] = field(default_factory=dict)
+    """By program, the version of NVENC's API that it was built for, where the driver's is older."""
     video_expected: Sequence[str] = ()
     """Any of decode and encode."""
     files_only: bool = False

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Mapping, Sequence
 
 VAAPI, NVDEC = "vaapi", "nvdec"
+LIBVA_VARIABLES = ("LIBVA_DRIVER_NAME", "LIBVA_DRIVERS_PATH")
 FORMATS = (
     *(f"h264{chroma}{depth}" for chroma in ("", "-422", "-444") for depth in ("", "-10")),
     *(f"hevc{chroma}{depth}" for chroma in ("", "-422", "-444") for depth in ("", "-10", "-12")),

@@ -75,15 +75,16 @@ def _nvidia_states(gpus: list[Gpu], timeout: float) -> Iterator[GpuState]:
 
 def ask(host: Snapshot, timeout: float) -> Snapshot:
     failing = host.failing_gpus
-    if not failing:
+    if not failing and not host.video_diagnoses:
         return host
     log = _read_log()
     # A driver that has let one probe hang would cost the time limit again.
     responsive = not any(each.failed == "hung" for each in host.runtimes_of("nvidia"))
     nvidias = [gpu for gpu in failing if gpu.kernel_driver == "nvidia" and responsive]
+    sick = [gpu for gpu in host.gpus if gpu in failing or gpu.pci_address in host.video_diagnoses]
     machine = replace(
         host.machine,
-        kernel_log={gpu.pci_address: complaints(log, gpu.pci_address, gpu.device_id) for gpu in failing},
+        kernel_log={gpu.pci_address: complaints(log, gpu.pci_address, gpu.device_id) for gpu in sick},
         states=list(_nvidia_states(nvidias, timeout)) if nvidias else [],
     )
     return replace(host, machine=machine)

@@ -7,10 +7,11 @@ from dataclasses import replace
 from typing import Iterator, Mapping, Sequence
 
 from ..model import versions
-from ..model.snapshot import BORROWED, LOADER_NAMES, UNTRIED, Program, Snapshot, Unchecked
+from ..model.snapshot import BORROWED, LOADER_NAMES, UNTRIED, Program, Runtime, Snapshot, Unchecked
 from ..packages import databases
 from ..probe.launch import interpreter
-from . import development, drivers, experiments, overrides, pci, probing, programs, set_elsewhere
+from ..vendors import registry
+from . import development, drivers, nvenc, overrides, pci, probing, programs, set_elsewhere
 from .linker import CACHE
 from .probing import PROBE_TIMEOUT as PROBE_TIMEOUT
 from .vantage import Vantage
@@ -59,13 +60,36 @@ def observe(environment: Mapping[str, str], timeout: float = PROBE_TIMEOUT, comp
     return probed(surveyed, probing.Probes(surveyed, environment, timeout, compute))
 
 
+def _is_sick(runtime: Runtime, host: Snapshot) -> bool:
+    """One that hangs would cost the time limit again. One without a device is sick only beside a GPU that it drives."""
+    if runtime.failed in ("hung", "insecure", "not_an_icd") or runtime.listing.works:
+        return False
+    if runtime.listing.devices or runtime.failed == "crashed" or registry.is_cpu(runtime.vendor):
+        return True
+    vendor = registry.VENDORS.get(runtime.vendor)
+    if not vendor or runtime.failed == "unloadable":
+        return bool(vendor)
+    rivals = host.runtimes_of(vendor.name) if vendor.pci_id else host.runtimes
+    fitted = any(gpu.kernel_driver in vendor.kernel_drivers for gpu in host.gpus)
+    return fitted and not any(each.listing.gpus for each in rivals)
+
+
 def probed(surveyed: Snapshot, probes: probing.Probes) -> Snapshot:
     """With what the probes saw and, if they computed, why a runtime fails."""
     host = pci.complete_addresses(probes.added_to(surveyed))
-    if probes.compute:
-        bench = experiments.Bench(probes.environment, probes.timeout, probing.listing)
-        host = drivers.ask(experiments.run(host, bench), probes.timeout)
-    return replace(host, unchecked=[*surveyed.unchecked, *_unchecked(host)])
+    runtimes = [each for each in host.registered if probes.compute and _is_sick(each, host)]
+    gpus = [gpu for gpu, seen in zip(host.gpus, host.video) if probes.inquiry.is_sick(gpu, seen)]
+    if runtimes or gpus:
+        from .diagnosis import patients
+
+        host = patients.diagnosed(host, probes, runtimes, gpus)
+    if probes.compute and host.programs:
+        from .diagnosis import programs as own_libraries
+
+        host = own_libraries.tried(host, probes)
+    host = drivers.ask(host, probes.timeout) if probes.compute else host
+    unchecked = [*surveyed.unchecked, *_unchecked(host)]
+    return replace(host, unchecked=unchecked, nvenc_needs=nvenc.unmet(host, probes.environment))
 
 
 def _unchecked(snapshot: Snapshot) -> Iterator[Unchecked]:

@@ -14,7 +14,7 @@ from ..model.snapshot import Gpu, Machine, Node
 from ..system import files, proc
 from ..vendors.nvidia import NVLINK_5_BOARDS
 from ..vendors.registry import VENDORS
-from . import cdi, kernel_modules, next_kernel, pci
+from . import cdi, kernel_modules, next_kernel, nodes, pci
 from .live import kfd
 
 _SECURE_BOOT = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
@@ -70,7 +70,7 @@ def _nodes(gpus: Sequence[Gpu]) -> Iterator[Node]:
     for path in sorted(path for pattern in patterns for path in glob.glob(pattern)):
         owner = owners.get(os.path.basename(path))
         if owner is None or any(gpu.pci_address == owner for gpu in gpus):
-            yield Node(path, owner)
+            yield nodes.on_the_host(path, owner)
 
 
 def observe() -> Machine:
@@ -101,19 +101,6 @@ def observe() -> Machine:
     )
 
 
-def _as_seen(node: Node) -> Node:
-    try:
-        status = os.stat(node.path)
-    except OSError as error:
-        return replace(node, access="denied" if isinstance(error, PermissionError) else "absent")
-    access = node.access if node.access == "blocked" or os.access(node.path, os.R_OK | os.W_OK) else "denied"
-    if stat.S_ISCHR(status.st_mode) and not status.st_rdev:
-        access = "absent"  # What systemd's InaccessiblePaths= leaves in its place.
-    mode, gid = stat.S_IMODE(status.st_mode), status.st_gid
-    major = os.major(status.st_rdev) if stat.S_ISCHR(status.st_mode) else None
-    return replace(node, access=access, mode=mode, gid=gid, group=files.group_name(gid), major=major)
-
-
 def as_seen(machine: Machine) -> Machine:
     """With each node's access as this process has it."""
-    return replace(machine, nodes=[_as_seen(node) for node in machine.nodes])
+    return replace(machine, nodes=[nodes.as_seen(node) for node in machine.nodes])

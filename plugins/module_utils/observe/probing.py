@@ -50,6 +50,8 @@ def _distrust(snapshot: Snapshot, loader: Loader) -> str | None:
 def _probed(runtime: Runtime, outcome: jobs.Outcome, computing: bool) -> Runtime:
     seen = listing(outcome, computing)
     vendor = registry.by_platform(seen.platforms) if runtime.vendor == UNKNOWN else runtime.vendor
+    if vendor != UNKNOWN and seen.failure and seen.failure.detail.endswith("clIcdGetPlatformIDsKHR"):
+        seen = Listing(failure=replace(seen.failure, kind="refused"))  # A runtime that cannot start may withhold it.
     return replace(runtime, listing=seen, vendor=vendor, said=outcome.output[-1500:])
 
 
@@ -83,8 +85,8 @@ class Probes:
         self._work = dict(self._work_for(snapshot))
         self._batch = jobs.Batch([jobs.Job(each, timeout) for each in self._work.values()])
         hardware = snapshot.machine if with_video else Machine()
-        self._inquiry = video.Inquiry(hardware, environment, timeout, snapshot.video_expected)
-        self._batch.add(self._inquiry.jobs)
+        self.inquiry = video.Inquiry(hardware, environment, timeout, snapshot.video_expected)
+        self._batch.add(self.inquiry.jobs)
 
     def _work_for(self, snapshot: Snapshot) -> Iterator[tuple[tuple[str, str], Work]]:
         environment = self.environment
@@ -130,7 +132,7 @@ class Probes:
         return replace(
             snapshot,
             runtimes=probed,
-            video=self._inquiry.read(ended[len(self._work) :]),
+            video=self.inquiry.read(ended[len(self._work) :]),
             loaders=[with_view(loader) for loader in snapshot.loaders],
             icds=[replace(icd, vendor=vendors.get(icd.library, icd.vendor)) for icd in snapshot.icds],
         )

@@ -60,6 +60,7 @@ class Vantage:
         assume = self.assume
         if not assume:
             return function()
+        from .diagnosis import programs  # noqa: F401  Once it has moved, Ansible's payload may be out of reach.
 
         def inside(channel: Channel) -> None:
             channel.send(result=function())

@@ -1,4 +1,4 @@
-"""What each GPU can decode and encode, asked of its video driver in a child. A driver that fails gets experiments."""
+"""What each GPU can decode and encode, asked of its video driver in a child."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any, Iterable, Mapping, Sequence
 from ..apis.vaapi import DRIVER_ENDING
 from ..child import jobs
 from ..model.snapshot import Gpu, Machine
-from ..model.video import FORMATS, NVDEC, VAAPI, Video
+from ..model.video import FORMATS, LIBVA_VARIABLES, NVDEC, VAAPI, Video
 from ..model.workload import DECODE, ENCODE
 from ..probe import nvidia_video, vaapi
 from ..probe.launch import probe
@@ -19,7 +19,7 @@ from ..system import files
 from . import machine
 from .linker import Linker
 
-NAME, FOLDERS = "LIBVA_DRIVER_NAME", "LIBVA_DRIVERS_PATH"
+NAME, FOLDERS = LIBVA_VARIABLES
 
 _USUAL_FOLDERS = ("/usr/lib*/dri*", "/usr/lib/*/dri", "/usr/local/lib*/dri")
 _NVIDIA = "nvidia"
@@ -28,6 +28,10 @@ _NVIDIA = "nvidia"
 def _distrust(paths: Iterable[str]) -> str | None:
     unsafe = next(filter(None, map(files.insecurity, paths)), None) if os.geteuid() == 0 else None
     return unsafe and f"root does not load what others can change, and {unsafe}"
+
+
+def distrusts_usual_drivers() -> bool:
+    return bool(_distrust(path for folder in _USUAL_FOLDERS for path in glob.glob(f"{folder}/*{DRIVER_ENDING}")))
 
 
 def _video(address: str, api: str, driver: str | None, answer: Mapping[str, Any]) -> Video:
@@ -55,7 +59,7 @@ def read_vaapi(address: str, outcome: jobs.Outcome) -> Video:
     version = re.search(r"VA-API version ([0-9]+\.[0-9]+)", outcome.output)
     answer = outcome.get("video") or _ended(outcome)
     if answer.get("fault") == "refused":
-        said = re.findall(r"^libva error: (.*)$", outcome.output, re.MULTILINE)[:2]
+        said = re.findall(r"^libva error: (.*)$", outcome.output, re.MULTILINE)[:3]
         said += [f"there is no {path}" for path in tried if not driver]
         answer = {"fault": "refused" if driver else "missing", "error": "; ".join([answer["error"], *said])}
     return replace(_video(address, VAAPI, driver, answer), libva=version[1] if version else None)
@@ -70,11 +74,9 @@ class Inquiry:
         self._hardware, self._environment, self._timeout, self._expected = hardware, environment, timeout, expected
         self._linker = Linker.of(environment) if hardware.gpus else Linker((), {}, ())
         self._obstacles = {gpu.pci_address: self._obstacle(gpu) for gpu in hardware.gpus}
-        ready = [gpu for gpu in hardware.gpus if not self._obstacles[gpu.pci_address]]
-        self._jobs = {gpu.pci_address: self._vaapi(gpu, {}) for gpu in ready if gpu.kernel_driver != _NVIDIA}
-        if any(gpu.kernel_driver == _NVIDIA for gpu in ready):
-            self._jobs[_NVIDIA] = self._nvidia(alone=False)
-        self.jobs = list(self._jobs.values())
+        self._asked = {self.key(gpu): gpu for gpu in hardware.gpus if not self._obstacles[gpu.pci_address]}
+        self._outcomes: dict[str, jobs.Outcome] = {}
+        self.jobs = [self.job(gpu, environment) for gpu in self._asked.values()]
 
     def _node(self, gpu: Gpu) -> str | None:
         own = (node for node in self._hardware.nodes if node.gpu == gpu.pci_address and node.access == "granted")
@@ -95,45 +97,51 @@ class Inquiry:
         unsafe = _distrust([*found, *(() if is_nvidia else drivers)])
         return {"fault": "untried", "error": unsafe} if unsafe else None
 
-    def _vaapi(self, gpu: Gpu, changes: Mapping[str, str | None]) -> jobs.Job:
-        given = {**self._environment, **changes, "LIBVA_MESSAGING_LEVEL": "2", "LIBVA_TRACE": None}
-        variables = {name: value for name, value in given.items() if value is not None}
-        return jobs.Job(probe(vaapi.report, variables, node=self._node(gpu)), self._timeout)
+    @staticmethod
+    def key(gpu: Gpu) -> str:
+        """Which probe asks about it."""
+        return _NVIDIA if gpu.kernel_driver == _NVIDIA else gpu.pci_address
 
-    def _nvidia(self, alone: bool) -> jobs.Job:
-        options = {"formats": list(FORMATS), "encode": ENCODE in self._expected, "alone": alone}
-        variables = {**self._environment, "CUDA_DEVICE_MAX_CONNECTIONS": "1"}  # Its context is then made sooner.
-        return jobs.Job(probe(nvidia_video.report, variables, **options), self._timeout)
+    def job(
+        self, gpu: Gpu, variables: Mapping[str, str], writable: Sequence[str] = (), alone: bool = False
+    ) -> jobs.Job:
+        if gpu.kernel_driver == _NVIDIA:
+            options = {"formats": list(FORMATS), "encode": ENCODE in self._expected, "alone": alone}
+            sooner = {**variables, "CUDA_DEVICE_MAX_CONNECTIONS": "1"}  # Its context is then made sooner.
+            return jobs.Job(probe(nvidia_video.report, sooner, writable, **options), self._timeout)
+        talkative = {name: value for name, value in variables.items() if name != "LIBVA_TRACE"}
+        talkative["LIBVA_MESSAGING_LEVEL"] = "2"
+        return jobs.Job(probe(vaapi.report, talkative, writable, node=self._node(gpu)), self._timeout)
 
     def read(self, outcomes: Sequence[jobs.Outcome]) -> list[Video]:
-        by_key = dict(zip(self._jobs, outcomes))
-        answers = by_key[_NVIDIA].all("video") if _NVIDIA in by_key else []
+        self._outcomes = dict(zip(self._asked, outcomes))
+        answers = self._outcomes[_NVIDIA].all("video") if _NVIDIA in self._outcomes else []
         if self._expected and any(answer.get("fault") == "untried" for answer in answers):
-            by_key[_NVIDIA] = jobs.run(self._nvidia(alone=True))
-        return [self._read(gpu, by_key) for gpu in self._hardware.gpus]
+            self._outcomes[_NVIDIA] = jobs.run(self.job(self._asked[_NVIDIA], self._environment, alone=True))
+        return [
+            _video(gpu.pci_address, "", None, obstacle) if obstacle else self.answer(gpu, self._outcomes[self.key(gpu)])
+            for gpu in self._hardware.gpus
+            for obstacle in [self._obstacles[gpu.pci_address]]
+        ]
 
-    def _read(self, gpu: Gpu, outcomes: Mapping[str, jobs.Outcome]) -> Video:
-        address, obstacle = gpu.pci_address, self._obstacles[gpu.pci_address]
-        if obstacle:
-            return _video(address, "", None, obstacle)
+    def answer(self, gpu: Gpu, outcome: jobs.Outcome) -> Video:
+        address = gpu.pci_address
         if gpu.kernel_driver != _NVIDIA:
-            return self._with_remedy(gpu, read_vaapi(address, outcomes[address]))
-        outcome = outcomes[_NVIDIA]
+            return read_vaapi(address, outcome)
         hidden = {"fault": "unreachable", "error": "CUDA does not offer it"} if outcome.code == 0 else _ended(outcome)
         own = (answer for answer in outcome.all("video") if answer.get("address", address) == address)
         return _video(address, NVDEC, self._linker.resolve(nvidia_video.DECODER), next(own, hidden))
 
-    def _with_remedy(self, gpu: Gpu, video: Video) -> Video:
-        """Try without each of libva's variables, and with the driver that an old libva does not know to take for xe."""
-        if video.fault not in ("missing", "refused", "crashed"):
-            return video
-        trials: list[dict[str, str | None]] = [{name: None} for name in (NAME, FOLDERS) if name in self._environment]
-        trials += [{NAME: "iHD"}] if gpu.kernel_driver == "xe" else []
-        usual = _distrust(path for folder in _USUAL_FOLDERS for path in glob.glob(f"{folder}/*{DRIVER_ENDING}"))
-        for trial in [] if usual else trials:
-            if read_vaapi(gpu.pci_address, jobs.run(self._vaapi(gpu, trial))).api:
-                return replace(video, works_with=trial)
-        return video
+    def is_sick(self, gpu: Gpu, video: Video) -> bool:
+        """A host that does no video may lack its driver. That is looked into only if a variable may be the reason."""
+        if self._obstacles[gpu.pci_address] or video.fault not in ("missing", "refused", "crashed"):
+            return False
+        steered = NAME in self._environment or FOLDERS in self._environment or gpu.kernel_driver == "xe"
+        return bool(self._expected) or video.fault == "crashed" or (steered and gpu.kernel_driver != _NVIDIA)
+
+    def said(self, gpu: Gpu) -> str:
+        """What the driver printed, apart from libva's own lines."""
+        return re.sub(r"(?m)^libva (info|error): .*\n?", "", self._outcomes[self.key(gpu)].output)[-1500:]
 
 
 def abilities(environment: Mapping[str, str], timeout: float = 30, expected: Sequence[str] = (DECODE,)) -> list[Video]:

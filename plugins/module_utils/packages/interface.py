@@ -6,6 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from typing import Collection, Iterable, NamedTuple, Sequence
 
+from ..model.diagnosis import Upgrade
 from ..model.snapshot import Package, Snapshot, System
 
 
@@ -13,6 +14,11 @@ def spellings(paths: Iterable[str]) -> dict[str, str]:
     """Each path by every name that a database may know it by: with a merged /usr, /usr/lib is also /lib."""
     named = {path: path for path in paths if "\n" not in path}
     return {**{path[len("/usr") :]: path for path in named if path.startswith("/usr/lib")}, **named}
+
+
+def parse_damage(printed: str) -> list[str]:
+    """dpkg and rpm report in one format. A configuration file has a mark before its path, and may be changed."""
+    return re.findall(r"(?m)^(?:missing|..5\S*) +(/.*[^)\n])$", printed)
 
 
 class NvidiaNames(NamedTuple):
@@ -36,6 +42,8 @@ class PackageDatabase(ABC):
     """What the audit needs, on any Linux: what is installed, and the words for a fix."""
 
     loader: str
+    refresh: Sequence[str] = ()
+    """What is typed to fetch the lists of packages, where installing does not."""
     loader_development: str
     subnet_manager: Sequence[str] = ("nvlsm", "infiniband-diags")
     """What the fabric manager needs for the switches of NVLink 5."""
@@ -59,7 +67,35 @@ class PackageDatabase(ABC):
 
     @abstractmethod
     def command(self, verb: str) -> Sequence[str]:
-        """What is typed before the names, to install, reinstall, remove, hold or release; empty if not known."""
+        """What is typed before the names, to install, reinstall, downgrade, remove, hold or release; or empty."""
+
+    @abstractmethod
+    def damaged(self, names: Sequence[str]) -> list[str]:
+        """Reads the host. The files of these packages that are gone or have other content."""
+
+    @abstractmethod
+    def upgrades(self, packages: Sequence[Package]) -> list[Upgrade]:
+        """Reads the host. The change that brought each to its version, as far as the logs go back. The latest first."""
+
+    def offers(self, names: Sequence[str]) -> dict[str, Sequence[str]] | None:
+        """Reads the host. As Snapshot.offers; None where asking would take the network, or write to the host."""
+        return None
+
+    def exactly(self, name: str, version: str) -> str:
+        """How to name one version of a package."""
+        return f"{name}-{version}"
+
+    def kept(self, name: str, version: str) -> str | None:
+        """Reads the host. The file from which that version was once installed."""
+        return None
+
+    def unpack(self, archive: str, folder: str) -> None:
+        """The files of what `kept` gave. None of its scripts runs."""
+        raise NotImplementedError
+
+    def where_to_get(self, name: str) -> str:
+        """For a package that the host's sources lack."""
+        return "Add a source that has it."
 
     def swap_command(self, old: str, new: str) -> Sequence[str]:
         """What an operator types to put one package in the place of another."""
@@ -88,7 +124,10 @@ class PackageDatabase(ABC):
 
     @abstractmethod
     def video_driver(self, maker: str, host: Snapshot, encode: bool = False) -> Sequence[str]:
-        """What lets programs decode, and perhaps encode, on a GPU of this maker. The driver itself comes last."""
+        """What lets programs decode, and perhaps encode, on a GPU of this maker. The driver itself comes last.
+
+        The maker i965 stands for Intel's GPUs before Broadwell.
+        """
 
     @abstractmethod
     def firmware(self, maker: str, host: Snapshot) -> str:
@@ -116,9 +155,9 @@ class PackageDatabase(ABC):
         """The package with the running kernel's drivers for GPUs, where a cloud's image leaves that out."""
         return []
 
-    def has_reduced_intel_video(self, host: Snapshot) -> bool:
-        """Whether the installed build of Intel's video driver is the one that lacks some encoders."""
-        return False
+    def full_mesa_video(self, host: Snapshot) -> Sequence[str]:
+        """What is typed to get a build of Mesa that has H.264 and HEVC; empty if that is not known."""
+        return []
 
     def is_fabric_manager(self, name: str) -> bool:
         return False

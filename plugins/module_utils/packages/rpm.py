@@ -5,11 +5,17 @@ from __future__ import annotations
 import re
 from typing import Iterable, Sequence
 
+from ..model.diagnosis import Upgrade
 from ..model.snapshot import Package, Snapshot
-from ..system import commands
-from .interface import PackageDatabase, spellings
+from ..system import commands, files
+from .interface import PackageDatabase, parse_damage, spellings
 
-_ZYPPER = {"install": "zypper install", "reinstall": "zypper install --force", "remove": "zypper remove"}
+_ZYPPER = {
+    "install": "zypper install",
+    "reinstall": "zypper install --force",
+    "remove": "zypper remove",
+    "downgrade": "zypper install --oldpackage",
+}
 _FIELDS = ("NAME", "ARCH", "EVR", "SOURCERPM")
 _RUNTIMES = {
     "nvidia": "nvidia-driver-cuda",
@@ -18,7 +24,7 @@ _RUNTIMES = {
     "mesa": "mesa-libOpenCL",
     "pocl": "pocl",
 }
-_VIDEO = {"nvidia": "nvidia-driver-cuda-libs", "intel": "intel-media-driver"}
+_VIDEO = {"nvidia": "nvidia-driver-cuda-libs", "intel": "intel-media-driver", "i965": "libva-intel-driver"}
 
 
 def parse_list(printed: str, architecture: str) -> list[Package]:
@@ -31,6 +37,17 @@ def parse_list(printed: str, architecture: str) -> list[Package]:
         for name, own, version, source in rows
         if name != "gpg-pubkey"
     ]
+
+
+def parse_upgrades(log: str, packages: Sequence[Package]) -> list[Upgrade]:
+    """From dnf's log of what rpm did, which names the version that went."""
+    versions = {each.name: each.version for each in packages}
+    found: dict[str, Upgrade] = {}
+    gone = r"(?m)^([0-9-]{10})T\S+ \w+ (?:Up|Down)graded: (\S+)-([^\s-]+-[^\s-]+)\.\w+$"
+    for day, name, old in reversed(re.findall(gone, log)):
+        if versions.get(name, old) != old:
+            found.setdefault(name, Upgrade(name, day, old, versions[name]))
+    return list(found.values())
 
 
 def query(*arguments: str) -> str:
@@ -55,6 +72,14 @@ class Rpm(PackageDatabase):
 
     def files_of(self, names: Sequence[str]) -> list[str]:
         return re.findall(r"^/.*", query("--list", "--", *names), re.MULTILINE)
+
+    def damaged(self, names: Sequence[str]) -> list[str]:
+        printed = commands.ask("rpm", "--verify", "--nodeps", "--noscripts", "--", *names) if names else None
+        return parse_damage(printed or "")
+
+    def upgrades(self, packages: Sequence[Package]) -> list[Upgrade]:
+        log = b"".join(files.read_bytes(path, 32 << 20) for path in ("/var/log/dnf.rpm.log.1", "/var/log/dnf.rpm.log"))
+        return parse_upgrades(log.decode(errors="replace"), packages)
 
     def command(self, verb: str) -> Sequence[str]:
         return _ZYPPER[verb].split() if self.system.family == "suse" else []

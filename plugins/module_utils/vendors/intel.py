@@ -8,6 +8,17 @@ from . import intel_ids
 from .base import RENDER_NODES, Misfit, Vendor
 from .intel_ids import BEIGNET, CURRENT, LEGACY, Family
 
+LARGER_BAR = (
+    "Turn on Resizable BAR and Above 4G Decoding in the firmware's settings, and turn off CSM. "
+    "For a virtual machine, enlarge the BAR on its host."
+)
+
+
+def has_small_bar(gpu: Gpu) -> bool:
+    """Of Intel's discrete cards, Alchemist and Battlemage. Other GPUs compute with one."""
+    discrete = gpu.vendor == "intel" and gpu.device_id.startswith(("56", "e2"))
+    return discrete and gpu.largest_bar is not None and gpu.largest_bar <= 256 << 20
+
 
 def kind(runtime: Runtime) -> str:
     name = runtime.library.rpartition("/")[2]

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from typing import Iterable
+
+from ..model.snapshot import Gpu
 from .base import RENDER_NODES, Vendor
 
 RUSTICL_DRIVERS = {"amd": "radeonsi", "intel": "iris", "nvidia": "nouveau"}
@@ -9,6 +12,11 @@ RUSTICL_DRIVERS = {"amd": "radeonsi", "intel": "iris", "nvidia": "nouveau"}
 
 RADEONSI_SINCE = (23, 1)
 """Before this release of Mesa, Rusticl drives no AMD GPU. Its release notes have the change that enables radeonsi."""
+
+
+def rusticl_drivers(gpus: Iterable[Gpu]) -> list[str]:
+    return sorted({RUSTICL_DRIVERS[gpu.vendor] for gpu in gpus if gpu.vendor in RUSTICL_DRIVERS})
+
 
 VENDOR = Vendor(
     name="mesa",

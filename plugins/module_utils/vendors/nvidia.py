@@ -15,6 +15,18 @@ FABRIC_SERVICE = "nvidia-fabricmanager.service"
 SUBNET_MODULE = "ib_umad"
 """Through it, the fabric manager reaches the switches of NVLink 5."""
 _TOO_OLD = "Replace the card, or leave nvidia out of opencl_vendors: no maintained driver supports it."
+FIRST_DRIVER_FOR_NVENC = {
+    "9.1": "435.21",
+    "10.0": "445.87",
+    "11.0": "455.28",
+    "11.1": "470.57.02",
+    "12.0": "520.56.06",
+    "12.1": "530.41.03",
+    "12.2": "550.54.14",
+    "13.0": "570.0",
+    "13.1": "610.00",
+}
+"""By version of the API, as FFmpeg and its nv-codec-headers give them."""
 _FIRST_BRANCH_FOR_CUDA = {11: 450, 12: 525, 13: 580}
 
 
@@ -87,6 +99,27 @@ def hides_encoder(snapshot: Snapshot, gpu: Gpu) -> bool:
     affected = (snapshot.machine.nvidia_module or "").partition(".")[0] in ("570", "575", "580")
     some = 0 < given < sum(each.kernel_driver == "nvidia" for each in snapshot.gpus)
     return affected and some and not re.match(r"20[b-f]|23[0-7]|29[0-7]|31[89a-f]", gpu.device_id)
+
+
+def newest_cuda(branch: int) -> int:
+    """The major version."""
+    return max((cuda for cuda, first in _FIRST_BRANCH_FOR_CUDA.items() if first <= branch), default=10)
+
+
+def for_nvenc(api: str, gpus: Sequence[Gpu]) -> str:
+    """What to do for a program that needs this version of NVENC."""
+    older = "an FFmpeg that was built with older nv-codec-headers"
+    first = FIRST_DRIVER_FOR_NVENC.get(api)
+    if not first:
+        return f"Install a driver that has NVENC {api}, or use {older}."
+    needed = versions.parse(first)[0]
+    last = min(filter(None, (generation(gpu).last_branch for gpu in gpus)), default=needed)
+    if last < needed:
+        return f"Use {older}. This one needs driver {first}, and the card's last branch is {last}."
+    branch = max(needed, usual_branch(gpus))
+    return (
+        f"Install driver {first} or newer, by provisioning with opencl_runtime_nvidia_branch={branch}. Or use {older}."
+    )
 
 
 def library_version(snapshot: Snapshot) -> str | None:

@@ -19,6 +19,7 @@ static NVENCSTATUS ability(void *session, GUID codec, NV_ENC_CAPS_PARAM *questio
     int is_hevc = !memcmp(&codec, &NV_ENC_CODEC_HEVC_GUID, sizeof codec);
     int is_size = what == NV_ENC_CAPS_WIDTH_MAX || what == NV_ENC_CAPS_HEIGHT_MAX;
     *answer = is_size ? 4096 : what == NV_ENC_CAPS_SUPPORT_10BIT_ENCODE && is_hevc;
+    *answer |= what == 59 && fault("yuv422"); /* Newer than these headers. */
     return NV_ENC_SUCCESS;
 }
 
@@ -63,7 +64,9 @@ static NVENCSTATUS lock_output(void *session, NV_ENC_LOCK_BITSTREAM *lock) {
 
 static const char *last_error(void *session) { return "the stand-in failed"; }
 
-NVENCSTATUS NvEncodeAPIGetMaxSupportedVersion(uint32_t *version) { return *version = 13 << 4, NV_ENC_SUCCESS; }
+NVENCSTATUS NvEncodeAPIGetMaxSupportedVersion(uint32_t *version) {
+    return *version = (fault("old_api") ? 11 : 13) << 4, NV_ENC_SUCCESS;
+}
 
 NVENCSTATUS NvEncodeAPICreateInstance(NV_ENCODE_API_FUNCTION_LIST *list) {
     for (void **slot = (void **)&list->nvEncOpenEncodeSession; slot < list->reserved2; slot++) *slot = succeed;

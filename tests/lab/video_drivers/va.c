@@ -159,6 +159,7 @@ SUCCEEDS(vaCmExtSendReqMsg)
 
 VAStatus __vaDriverInit_1_0(DRIVER) {
     start();
+    if (fault("refuse")) return VA_STATUS_ERROR_UNKNOWN;
     struct VADriverVTable *table = driver->vtable;
     for (void **slot = (void **)table; slot <= (void **)&table->vaSetDisplayAttributes; slot++) *slot = succeed;
     table->vaQueryConfigProfiles = profiles, table->vaQueryConfigEntrypoints = entrypoints;

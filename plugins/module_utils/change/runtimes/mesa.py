@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterator
 
 from ...model.config_file import ConfigFile
-from ...vendors.mesa import RUSTICL_DRIVERS, VENDOR
+from ...vendors.mesa import VENDOR, rusticl_drivers
 from ..configuration import LOGIN_FILE, RUSTICL
 from ..context import PlanningContext
 from ..steps import Step
@@ -22,7 +22,7 @@ def _needed(context: PlanningContext) -> list[str]:
     offered = all(any(gpu.could_be(device) for each in rusticl for device in each.listing.gpus) for gpu in gpus)
     if offered and not context.configuration.rusticl_is_set:
         return []
-    return sorted({RUSTICL_DRIVERS[gpu.vendor] for gpu in gpus if gpu.vendor in RUSTICL_DRIVERS})
+    return rusticl_drivers(gpus)
 
 
 def enables_more(context: PlanningContext) -> bool:

@@ -7,6 +7,7 @@ from typing import Iterator, Sequence
 from ...errors import Refusal
 from ...model import versions
 from ...vendors import nvidia
+from ...vendors.intel_video import needs_i965
 from ..context import PlanningContext
 from ..steps import ChangePackages, Step
 from .nvidia_driver import open_components
@@ -14,9 +15,12 @@ from .nvidia_driver import open_components
 
 def _makers(context: PlanningContext, vendor: str) -> list[str]:
     """Mesa's runtime serves any maker's GPU, and only Intel's then has a video driver that is not Mesa's."""
-    if vendor != "mesa":
+    if vendor not in ("mesa", "intel"):
         return [vendor]
-    return ["intel" if gpu.vendor == "intel" else "mesa" for gpu in context.case.fitted("mesa")] or ["mesa"]
+    own = (
+        "i965" if needs_i965(gpu.device_id) else "intel" for gpu in context.case.fitted(vendor) if gpu.vendor == "intel"
+    )
+    return [*own, *("mesa" for gpu in context.case.fitted(vendor) if gpu.vendor != "intel")] or [vendor]
 
 
 def _plan_nvidia_video(context: PlanningContext, coming: Sequence[ChangePackages]) -> Iterator[Step]:

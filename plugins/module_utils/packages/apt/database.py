@@ -7,15 +7,17 @@ from typing import Collection, Iterable, Sequence
 
 from ...errors import Refusal
 from ...model import versions
+from ...model.diagnosis import Upgrade
 from ...model.snapshot import Package, Snapshot
 from ...system import commands
 from ...vendors.nvidia import library_version
-from ..interface import PackageDatabase, spellings
-from . import dpkg, nvidia, prebuilt
+from ..interface import PackageDatabase, parse_damage, spellings
+from . import dpkg, history, nvidia, prebuilt
 
 _COMMANDS = {
     "install": "apt-get install --no-install-recommends",
     "reinstall": "apt-get install --reinstall",
+    "downgrade": "apt-get install --allow-downgrades",
     "remove": "apt-get purge",
     "hold": "apt-mark hold",
     "release": "apt-mark unhold",
@@ -32,11 +34,15 @@ _WITHOUT_ROCM = {("debian", "12"), ("ubuntu", "20.04"), ("ubuntu", "22.04"), ("u
 _MESA_VIDEO = "mesa-va-drivers"
 _ALL_MODULES_IN_ONE = (6, 15)
 """From this kernel on, Ubuntu has no linux-modules-extra."""
-_INTEL_FREE, _INTEL_FULL = "intel-media-va-driver", "intel-media-va-driver-non-free"
+_INTEL_BUILDS = {
+    "intel": ("intel-media-va-driver", "intel-media-va-driver-non-free"),
+    "i965": ("i965-va-driver", "i965-va-driver-shaders"),
+}
 
 
 class AptDatabase(PackageDatabase):
     loader = "ocl-icd-libopencl1"
+    refresh = ("apt-get", "update")
     loader_development = "ocl-icd-opencl-dev"
     linking = ("gcc", "libc6-dev")
 
@@ -51,6 +57,36 @@ class AptDatabase(PackageDatabase):
 
     def files_of(self, names: Sequence[str]) -> list[str]:
         return re.findall(r"^/.*", commands.ask("dpkg-query", "--listfiles", "--", *names) or "", re.MULTILINE)
+
+    def damaged(self, names: Sequence[str]) -> list[str]:
+        return parse_damage(commands.ask("dpkg", "--verify", "--", *names) or "") if names else []
+
+    def upgrades(self, packages: Sequence[Package]) -> list[Upgrade]:
+        return history.upgrades(packages)
+
+    def offers(self, names: Sequence[str]) -> dict[str, Sequence[str]] | None:
+        return history.offers(list(dict.fromkeys(names)))
+
+    def exactly(self, name: str, version: str) -> str:
+        return f"{name}={version}"
+
+    def kept(self, name: str, version: str) -> str | None:
+        return history.kept(name, version)
+
+    def unpack(self, archive: str, folder: str) -> None:
+        commands.ask("dpkg-deb", "--extract", archive, folder)
+
+    def where_to_get(self, name: str) -> str:
+        if self.system.distribution == "debian" and re.search(r"nvidia|nvcuvid|non-?free|-shaders|^firmware-", name):
+            return "Debian keeps such packages in contrib, non-free and non-free-firmware: add those to apt's sources."
+        if self.system.distribution == "ubuntu" and re.search(r"nvidia|non-free|-va-driver|-opencl-icd", name):
+            return "Ubuntu keeps such packages in restricted, universe and multiverse: add those to apt's sources."
+        return "Run `sudo apt-get update`, and if it is still not there, add a source that has it."
+
+    def full_mesa_video(self, host: Snapshot) -> Sequence[str]:
+        """The distribution's has them."""
+        name = self._mesa_video(host)
+        return [] if host.has_package(name) else [*self.command("install"), name]
 
     def command(self, verb: str) -> Sequence[str]:
         return _COMMANDS[verb].split()
@@ -86,8 +122,9 @@ class AptDatabase(PackageDatabase):
 
     def video_driver(self, maker: str, host: Snapshot, encode: bool = False) -> Sequence[str]:
         """Intel's two builds conflict, so the full one is kept where it is installed."""
-        if maker == "intel":
-            return ["libva-drm2", _INTEL_FULL if encode or host.has_package(_INTEL_FULL) else _INTEL_FREE]
+        if maker in _INTEL_BUILDS:
+            free, full = _INTEL_BUILDS[maker]
+            return ["libva-drm2", full if encode or host.has_package(full) else free]
         return nvidia.video(host) if maker == "nvidia" else ["libva-drm2", self._mesa_video(host)]
 
     def _mesa_video(self, host: Snapshot) -> str:
@@ -124,9 +161,6 @@ class AptDatabase(PackageDatabase):
         kernel = self.system.kernel
         extra = "-extra" if versions.parse(kernel) < _ALL_MODULES_IN_ONE else ""
         return [f"linux-modules{extra}-{kernel}"] if self.system.distribution == "ubuntu" else []
-
-    def has_reduced_intel_video(self, host: Snapshot) -> bool:
-        return host.has_package(_INTEL_FREE)
 
     def is_fabric_manager(self, name: str) -> bool:
         return bool(re.fullmatch(r"nvidia-fabricmanager(-\d+)?", name))

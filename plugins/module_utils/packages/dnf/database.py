@@ -17,6 +17,7 @@ from . import repositories
 _COMMANDS = {
     "install": "dnf install",
     "reinstall": "dnf reinstall",
+    "downgrade": "dnf downgrade",
     "remove": "dnf remove --noautoremove",
 }
 _IMAGE_COMMANDS = {"install": "rpm-ostree install", "remove": "rpm-ostree uninstall"}
@@ -74,6 +75,13 @@ class DnfDatabase(Rpm):
         if self.system.image_based:
             return ["rpm-ostree", "override", "remove", old, "--install", new]
         return ["dnf", "swap", old, new]
+
+    def full_mesa_video(self, host: Snapshot) -> Sequence[str]:
+        """From RPM Fusion."""
+        own, full = "mesa-va-drivers", "mesa-va-drivers-freeworld"
+        if host.has_package(full):
+            return []
+        return self.swap_command(own, full) if host.has_package(own) else [*self.command("install"), full]
 
     def why_by_hand(self) -> str:
         if self.system.image_based:

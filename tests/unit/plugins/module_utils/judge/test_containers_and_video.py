@@ -121,7 +121,7 @@ FREE = [model.Package("intel-media-va-driver", "23.1", "intel-media-driver", "in
     ("video", "code", "severity", "fix"),
     [
         (Video(AT, fault="missing"), "video_driver_missing", "error", "intel-media-va-driver-non-free"),
-        (Video(AT, driver="/i965_drv_video.so", fault="refused"), "video_driver_failed", "error", "--reinstall"),
+        (Video(AT, driver="/i965_drv_video.so", fault="refused"), "video_driver_failed", "error", "media-va"),
         (replace(WORKING, encode=["h264"]), "video_engine_missing", "warning", "intel-media-va-driver-non-free"),
         (replace(WORKING, constant_quality_only=True), "video_firmware_missing", "warning", "firmware-misc-nonfree"),
     ],
@@ -160,6 +160,29 @@ def test_where_nothing_was_loaded_only_the_files_are_judged():
         seen, loaders=[replace(seen.loaders[0], listing=silent)], runtimes=[replace(seen.runtimes[0], listing=silent)]
     )
     assert set(found(unprobed)) == {"device_permission"}
+
+
+def test_the_free_i965_lacks_the_shaders_to_encode():
+    free = [model.Package("i965-va-driver", "2.4", "intel-vaapi-driver", "installed")]
+    sick = host("intel", video=[replace(WORKING, driver="/i965_drv_video.so", encode=[])], packages=free)
+    assert found(replace(sick, video_expected=["encode"]))["video_engine_missing"].fix.endswith(
+        "i965-va-driver-shaders"
+    )
+
+
+@pytest.mark.parametrize(
+    ("card", "error", "fix"),
+    [
+        ({"device_id": "e20b", "largest_bar": 256 << 20}, "init failed", "Resizable BAR"),
+        ({"device_id": "0412"}, "init failed", "i965-va-driver"),
+        ({}, "/iHD_drv_video.so has no function __vaDriverInit_1_0", "Upgrade libva"),
+        ({}, "init failed", "The cause is not known."),
+    ],
+)
+def test_why_intels_video_driver_refuses(card, error, fix):
+    sick = host("intel", video=[Video(AT, driver="/iHD_drv_video.so", fault="refused", error=error)])
+    machine = replace(sick.machine, gpus=[replace(sick.gpus[0], **card)])
+    assert fix in found(replace(sick, machine=machine, video_expected=["decode"]))["video_driver_failed"].fix
 
 
 def test_a_gpu_without_images_is_a_warning_where_another_runtime_has_them():

@@ -6,12 +6,15 @@ import pytest
 
 from ansible_collections.gpuhost.opencl.plugins.module_utils.facts.layout import describe
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model import snapshot as model
+from ansible_collections.gpuhost.opencl.plugins.module_utils.model.diagnosis import Refused, Upgrade
 from lab.planning import CPU, DEBIAN, H100, T4, UBUNTU, MadeUpHost, card, device
 
 AT = H100.pci_address
 ARC, IRIS, RADEON = card("intel", "56a0", "i915"), card("intel", "46a6", "i915"), card("amd", "73df", "amdgpu")
 EIGHT = [card("nvidia", "2330", "nvidia", bus) for bus in range(1, 9)]
 NODES = [model.Node("/dev/kfd"), model.Node("/dev/dri/renderD128")]
+FERMI = card("nvidia", "0dc4", "nouveau")
+CURING = Upgrade("libx", "2026-01-02", "1", "2", ["/var/cache/libx.deb"], cures=True)
 WEDGED = [f"i915 {AT}: GuC firmware i915/adlp_guc_70.bin: fetch failed with error -2", f"{AT}: declaring it wedged!"]
 NO_BUILT_INS = "build log: fatal error: cannot open file '/usr/lib/clc/gfx1031-amdgcn-mesa-mesa3d.bc'"
 
@@ -78,13 +81,48 @@ SICK = {
     "full, and wrong for another reason": (
         in_state(its_runtime(SILENT, listing=model.Listing([model.Platform("", devices=[failed(H100, "x")])])), "full"),
         "kernel_failed",
-        "--reinstall",
+        "The cause is not known. Look first at the kernel's log",
     ),
     "an Arc on xe": (fitted(replace(ARC, kernel_driver="xe")).runtime("intel"), "runtime_declines_gpu", "force_probe"),
     "an old amdgpu": (
         its_runtime(fitted(RADEON).runtime("amd"), said="HSA Error:  Incompatible kernel and userspace"),
         "runtime_declines_gpu",
         "AMD's kernel driver",
+    ),
+    "Clover on a Fermi": (
+        fitted(FERMI).runtime("mesa", failed(FERMI, "clBuildProgram returned -11"), platform="Clover"),
+        "kernel_failed",
+        "NVIDIA's legacy driver, of branch 390",
+    ),
+    "the old libraries work, since the old module is loaded": (
+        its_runtime(machine(SILENT, nvidia_module="570.1"), diagnosis=model.Diagnosis(upgrades=[CURING])),
+        "driver_mismatch",
+        "sudo reboot",
+    ),
+    "an upgrade": (
+        its_runtime(SILENT, diagnosis=model.Diagnosis(upgrades=[CURING])),
+        "upgrade_breaks_runtime",
+        "--allow-downgrades /var/cache/libx.deb",
+    ),
+    "an upgrade that was tried, and is not it": (
+        its_runtime(SILENT, diagnosis=model.Diagnosis(upgrades=[CURING._replace(cures=False)])),
+        "no_gpu_device",
+        "The cause is not known. Look first at the kernel's log",
+    ),
+    "a refusal that explains nothing": (
+        its_runtime(SILENT, diagnosis=model.Diagnosis(refused=[Refused("ioctl", "/dev/nvidia0", "EIO")])),
+        "no_gpu_device",
+        "Look first at why it was refused `ioctl /dev/nvidia0: EIO`",
+    ),
+    "a folder in a node's place": (
+        machine(fitted(IRIS).runtime("intel"), nodes=[model.Node("/dev/dri/renderD128", type="folder")]),
+        "device_node_stale",
+        "sudo rmdir /dev/dri/renderD128",
+    ),
+    "a mode that allows it": (
+        machine(fitted(IRIS).runtime("intel"), nodes=[replace(NODES[1], access="denied", denied_by="policy")]),
+        "device_permission",
+        "No change of group or mode would help",
     ),
     "Clover on RDNA": (fitted(RADEON).runtime("mesa", failed(RADEON, NO_BUILT_INS)), "kernel_failed", "Rusticl"),
 }

@@ -6,6 +6,7 @@ import pytest
 
 from ansible_collections.gpuhost.opencl.plugins.module_utils.facts import layout
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model import snapshot as model
+from ansible_collections.gpuhost.opencl.plugins.module_utils.model.diagnosis import Refused
 
 AT = "0000:03:00.0"
 WORKING = model.Device("GPU", "gpu", pci_address=AT, kernel="passed")
@@ -48,14 +49,15 @@ def test_what_a_runtime_printed_is_quoted_even_if_it_is_not_understood():
 def test_intels_runtime_on_a_newer_kernel():
     told = model.Explanation("switch", ["NEOReadDebugKeys=1", "OverrideGpuAddressSpace=48"])
     gpu = model.Gpu(AT, "intel", "8086", "9a49", "i915")
-    found = cause(describe([gpu], runtime("intel", explanation=told), kernel="6.8.0"))
+    found = cause(describe([gpu], runtime("intel", diagnosis=model.Diagnosis([told])), kernel="6.8.0"))
     assert ("too old for Linux 6.8.0" in found.message, "newer release" in found.fix) == (True, True)
 
 
 def test_a_runtime_that_insists_on_a_tmp_which_the_sandbox_has_closed():
     failing = replace(WORKING, kernel="failed", kernel_error="clCreateContext returned -6")
     observer = model.Observer(pid=7, unit="blur.service", temporary_folder=None)
-    found = cause(describe([H100], runtime("nvidia", failing), observer=observer))
+    watched = model.Diagnosis(refused=[Refused("open", "/tmp/x", "EROFS")])
+    found = cause(describe([H100], runtime("nvidia", failing, diagnosis=watched), observer=observer))
     assert (found.code, "PrivateTmp=yes" in found.fix) == ("folder_unwritable", True)
 
 

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ansible_collections.gpuhost.opencl.plugins.module_utils.observe import experiments, pci
+from ansible_collections.gpuhost.opencl.plugins.module_utils.observe import pci
+from ansible_collections.gpuhost.opencl.plugins.module_utils.observe.diagnosis import experiments
 from ansible_collections.gpuhost.opencl.plugins.module_utils.probe import folders
 
 ROOT_PORT, AMD_PORT, PLX = ("8086", 16, 16), ("1002", 16, 16), ("10b5", 16, 16)
