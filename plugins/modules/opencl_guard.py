@@ -26,9 +26,13 @@ options:
     elements: str
     default: [auto]
   units:
-    description: Services that run the check before they start, as their own account and in their own sandbox.
+    description:
+      - Services that run the check before they start, as their own account and in their own sandbox. One that only
+        runs a container is refused.
+      - A container is given as V(container=NAME), or as a mapping with that key. Its start cannot be stopped, so the
+        timer watches it, which takes O(metrics_dir).
     type: list
-    elements: str
+    elements: raw
     default: []
   exclusive:
     description: Remove the guard from units that are not named, and likewise the timer, waivers and
@@ -136,7 +140,7 @@ from ansible_collections.gpuhost.opencl.plugins.module_utils.text import plain
 ARGUMENTS = {
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "vendors": {"type": "list", "elements": "str", "default": ["auto"]},
-    "units": {"type": "list", "elements": "str", "default": []},
+    "units": {"type": "list", "elements": "raw", "default": []},
     "exclusive": {"type": "bool", "default": False},
     "mode": {"type": "str", "choices": ["enforce", "warn"], "default": "enforce"},
     "wait": {"type": "float", "default": 30},

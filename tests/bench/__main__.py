@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from bench import (
+    alike_speed,
     audit_cost,
     cpu_samples,
     facts_speed,
@@ -134,6 +135,7 @@ BENCHMARKS = {
     "guard-setups": guard_setups.count_mistakes,
     "samples": cpu_samples.in_the_lab,
     "rehearsal": rehearsal_cost.in_the_lab,
+    "alike": alike_speed.compare,
     "scan": scan_speed.compare,
 }
 if sys.argv[1:2] == ["write-report"]:

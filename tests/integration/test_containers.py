@@ -14,6 +14,7 @@ from lab.services import by_name
 from lab.tasks import run_tasks
 
 GPU, ONCE = docker.devices(NVIDIA), {"WORKER": "strict once"}
+CONNECT = "import socket; socket.socket(1).connect('/var/run/docker.sock')"
 # A runtime that tells what it is let do, in a folder of the host. No driver has the major number 60.
 REPORTER = """
     extern int unshare(int), mknod(const char *, unsigned, unsigned long), access(const char *, int);
@@ -116,7 +117,7 @@ def test_a_container_is_proved_in_a_copy_that_leaves_nothing(host):
     host.sh("chmod 666 /srv/data/recording")
     options = "-u 1001:1001 --group-add 77 --read-only --tmpfs /tmp --ulimit nofile=333 -w /data -v /srv/data:/data"
     pid = docker.run(host, "strict", f"{GPU} {options} -v /bin/busybox:/busybox -e WORKER=strict -e TOKEN=s3cret")
-    docker.run(host, "blind")
+    docker.run(host, "blind", "-v /usr:/usr:ro -v /run/docker.sock:/var/run/docker.sock")
     host.sh("docker exec strict /busybox touch /tmp/lock")
     before = traces(host)
     script = (
@@ -128,6 +129,7 @@ def test_a_container_is_proved_in_a_copy_that_leaves_nothing(host):
         "no device": {"container": "blind", "duration": 2},
         "other": {"container": "strict", "argv": ["/busybox", "sh", "-c", script]},
         "no shell": {"container": "strict", "cmd": "sh -c true"},
+        "its engine": {"container": "blind", "isolate": "none", "argv": ["python3", "-c", CONNECT]},
         "misspelt": {"container": "strcit"},
         "through docker": {"cmd": "docker run --rm --network none blur", "duration": 2},
     }
@@ -138,6 +140,7 @@ def test_a_container_is_proved_in_a_copy_that_leaves_nothing(host):
     printed = results["other"]["runs"][0]["output"]
     assert printed.startswith("1 1001 77 333 /data strict 0000000000000000 2\n"), printed
     assert printed.count("Read-only file system") + printed.count("Permission denied") == 2
+    assert "the engine at /var/run/docker.sock" in results["its engine"]["msg"]
     assert "was not found" in results["no shell"]["msg"]
     assert "Did you mean strict?" in results["misspelt"]["msg"]
     assert "`container`" in results["through docker"]["msg"]
@@ -226,6 +229,32 @@ def test_a_container_that_keeps_restarting_or_is_paused(host):
         "paused": "frozen",
         "looping": "restarting",
     }
+
+
+def test_instances_with_the_same_view_are_looked_at_once(host):
+    counter = 'FILE *file = fopen("/seen/looks", "a"); fprintf(file, "%s\\n", getenv("CAMERA")); fclose(file);'
+    hardware.install_idle_runtime(host, "/srv/once/libonce.so", "/once/libonce.so", counter)
+    host.sh(f"mv {VENDORS}/libonce.icd /srv/once; mkdir -p /srv/seen")
+    options = f"{GPU} -v /srv/once:/once -v /srv/once/libonce.icd:{VENDORS}/once.icd -v /srv/seen:/seen"
+    differences = ["", "", "-e OCL_ICD_PLATFORM_SORT=none", "--read-only", "--device-cgroup-rule 'c 60:0 r'", ""]
+    pids = [docker.run(host, f"cam{n}", f"{options} -e CAMERA={n} {more}") for n, more in enumerate(differences)]
+    host.sh(f"rm /proc/{pids[5]}/root{VENDORS}/nvidia.icd /srv/seen/looks")
+    facts = host.diagnose(workloads=declared("cam*"))
+    looked = set(host.sh("cat /srv/seen/looks").split())
+    assert (len(looked & {"0", "1"}), looked - {"0", "1"}) == (1, {"2", "3", "4", "5"})
+    assert "container cam5" in one(facts, "icd_missing")["fix"]
+    assert all(f"container cam{n}," in str(every(facts, "platform_empty")) for n in range(6))
+
+
+def test_the_guard_watches_a_container_and_refuses_a_unit_that_runs_one(host):
+    host.write("/opt/start", "#!/bin/sh\ndocker rm -f web\nexec docker run --name web blur\n", mode="755")
+    services.define(host, "direct", user="root", command="/usr/bin/docker run --rm --network none blur")
+    services.define(host, "scripted", user="root", command="/opt/start")
+    for unit in ("direct", "scripted"):
+        assert "runs a container with docker" in host.guard(units=[unit])["refusal"]
+    assert "set opencl_guard_metrics_dir" in host.guard(units=["container=web"])["refusal"]
+    assert "There is no container 'web'" in host.guard(units=["container=web"], metrics_dir="/tmp")["refusal"]
+    host.sh("test ! -e /usr/local/bin/opencl-guard")
 
 
 def test_a_repair_inside_a_container_says_what_it_could_not_prove(host):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from dataclasses import replace
 from functools import partial
 from typing import Iterator, Sequence
 
@@ -20,7 +19,11 @@ from .restart import Services, called
 
 def declared(units: object) -> list[Declaration]:
     """A pattern that matches nothing is no mistake, as for a guarded template."""
-    return [replace(each, source=BY_GUARD) for each in declarations.services(units, "units")]
+    pairs = (each.rpartition("=") for each in declarations.services(units, "units"))
+    named = ((kind or UNIT, name) for kind, _equals, name in pairs)
+    return [
+        Declaration(kind, declarations.name(kind, name, "An entry of units"), source=BY_GUARD) for kind, name in named
+    ]
 
 
 def look(name: str) -> Workload:

@@ -17,8 +17,9 @@ from ..model.workload import BY_OBSERVER, COMPUTE, UNIT, Workload
 from ..observe import guarding
 from ..observe.workloads import Discovery
 from ..subject import finding
+from ..subject.service import Service
 from ..subject.subject import Subject
-from . import supply
+from . import alike, supply
 from .view import View, extended, merged
 
 _UNLOADED = ("not-found", "masked", "bad-setting", "error", None)
@@ -32,14 +33,14 @@ def added(facts: Facts, first: Facts, found: Discovery, plain: View) -> Facts:
         replace(facts, workloads=found.workloads), guard.guard_not_active.apply(installed), found.unchecked
     )
     is_hosts = first.observer.pid is None
-    for workload in found.workloads:
+    needs = [_need(workload, installed, first.means_opencl) for workload in found.workloads]
+    audits = alike.facts(found.workloads, lambda index: _view(found.workloads[index], needs[index], plain))
+    for workload, need, audit in zip(found.workloads, needs, audits):
         own, lacks = first if workload.declared_by == BY_OBSERVER else None, None
-        need = _need(workload, installed, first.means_opencl)
-        try:
-            own = own or _audited(workload, need, plain)
-        except Refusal as refusal:
-            if all(each.subject != workload.label for each in facts.unchecked):
-                facts = extended(facts, [], [Unchecked(workload.label, str(refusal))])
+        if not isinstance(audit, Refusal):
+            own = own or audit
+        elif all(each.subject != workload.label for each in facts.unchecked):
+            facts = extended(facts, [], [Unchecked(workload.label, str(audit))])
         if own and own is not first:
             was_tried = all(each.subject != UNTRIED for each in own.unchecked)
             lacks = [lack for stage in supply.assess(own, need) for lack in stage.lacks] if was_tried else None
@@ -66,13 +67,17 @@ def _need(workload: Workload, installed: Installation, means_opencl: bool) -> Ne
     return Need([COMPUTE] if means_opencl and (uses_opencl or not workload.on_demand) else [])
 
 
-def _audited(workload: Workload, need: Need, plain: View) -> Facts | None:
+def _view(workload: Workload, need: Need, plain: View) -> View | None:
+    """Only a unit that does not run needs its settings read."""
     unit = workload.name if workload.kind == UNIT and workload.unit_state not in _UNLOADED else None
     pid = next(iter(workload.pids), None)
     if not workload.declared or not (unit or pid):
         return None
-    subject = finding.unit(unit) if unit else Subject(workload.kind, workload.name, workload.owner, workload.pids)
-    return replace(plain.for_need(need), subject=subject, pid=pid).facts()
+    if unit and not pid:
+        return replace(plain.for_need(need), subject=finding.unit(unit))
+    service = Service.state_of(unit) if unit else None
+    subject = Subject(workload.kind, workload.name, workload.owner, workload.pids, service)
+    return replace(plain.for_need(need), subject=subject, pid=pid)
 
 
 def _for_its_need(own: Facts, need: Need, lacks: Sequence[Finding] | None) -> Facts:

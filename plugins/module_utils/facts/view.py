@@ -13,7 +13,7 @@ from ..child import jobs
 from ..errors import Refusal
 from ..model import codec
 from ..model.finding import Finding, status, worst_first
-from ..model.snapshot import Snapshot, Unchecked
+from ..model.snapshot import Observer, Snapshot, Unchecked
 from ..observe import c_library, probing, vantage
 from ..subject import finding
 from ..subject.subject import Subject
@@ -37,6 +37,8 @@ class View:
     programs: Sequence[str] = ()
     video: Sequence[str] | None = None
     """The video stages that are expected. With None, no video driver is loaded."""
+    alike: Sequence[Subject] = ()
+    """Running ones that are known to have the same view. What is seen is judged for each, in its own name."""
 
     @property
     def _patience(self) -> float:
@@ -66,7 +68,9 @@ class View:
         snapshot = self._of_enclosed(place) if place.enclosed else self._probed(place)
         from . import layout
 
-        return codec.dump(layout.checked(snapshot, self.requested))
+        others = (replace(snapshot, observer=_as(each, snapshot.observer)) for each in self.alike)
+        own, *alike = (codec.dump(layout.checked(each, self.requested)) for each in (snapshot, *others))
+        return {**own, "alike": alike}
 
     def _probed(self, place: vantage.Vantage) -> Snapshot:
         targets = replace(probing.targets(place), video_expected=self.video or ())
@@ -92,6 +96,11 @@ class View:
         """For a caller that has worked out the place itself."""
         return _loaded(self._move_to(place))
 
+    def facts_of_all(self) -> list[Facts]:
+        """Its subject's, and then those of each that is alike."""
+        seen = self._look()
+        return [_loaded(each) for each in (seen, *seen["alike"])]
+
     def job(self) -> jobs.Job:
         """The same as a job, to run beside others. `result` reads its outcome."""
         return jobs.Job(lambda channel: channel.send(result=self._look()), self._patience + _SURVEY_SECONDS, grace=6)
@@ -99,6 +108,12 @@ class View:
     @staticmethod
     def result(outcome: jobs.Outcome) -> Facts:
         return _loaded(vantage.result(outcome))
+
+
+def _as(subject: Subject, observer: Observer) -> Observer:
+    return replace(
+        observer, pid=subject.pids[0], unit=subject.service.name if subject.service else None, owner=subject.owner
+    )
 
 
 def _loaded(data: object) -> Facts:

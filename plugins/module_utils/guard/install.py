@@ -17,14 +17,14 @@ from ..child.identity import Account
 from ..errors import Refusal
 from ..model.config_file import MANAGED
 from ..model.guard import DROP_IN, ENFORCE, WAIT, Guarded
+from ..model.workload import Declaration
 from ..observe import guarding
 from ..parsers import workloads
 from ..subject import unit_files, wrappers
 from ..subject.service import Service
 from ..system import systemd
-from ..text import words
 from ..vendors import planning
-from . import policy, program, trial
+from . import containers, policy, program, trial
 
 _TIME_TO_CHECK, _LONGEST_WAIT = 30, 3600
 
@@ -42,7 +42,7 @@ class Guard:
 
     state: str = "present"
     vendors: Sequence[str] = ("auto",)
-    units: Sequence[str] = ()
+    units: Sequence[Any] = ()
     exclusive: bool = False
     mode: str = ENFORCE
     wait: float = WAIT
@@ -65,7 +65,13 @@ class Guard:
 
     @property
     def services(self) -> list[str]:
-        return list(dict.fromkeys(map(systemd.service_name, words(self.units))))
+        named = workloads.services(self.units, "units")
+        return list(dict.fromkeys(systemd.service_name(each) for each in named if "=" not in each))
+
+    @property
+    def watched(self) -> list[Declaration]:
+        """The containers among the units."""
+        return workloads.parse([each for each in workloads.services(self.units, "units") if "=" in each], "units")
 
 
 @dataclass
@@ -91,6 +97,7 @@ def check_guardable(service: Service) -> None:
                 f"{name} has {key}=yes, so the guard would not see what the service sees. "
                 "Remove that, and put a + before the commands that need it."
             )
+    containers.check_runs_no_container(service)
     if service.has_own_root:
         raise Refusal(f"{name} has a root folder of its own, where the guard cannot run. Declare it as a workload.")
     for key, exceptions in _BARRIERS.items():
@@ -161,9 +168,13 @@ def wanted_files(
     texts.update(_timer(guard, command, guard.metrics_dir, lacking) if guard.metrics_dir else {})
     kept = {} if guard.exclusive else dict(present)
     earlier, expected = policy.among(present), policy.expected(guard.expect or {})
+    timer = texts.get(TIMER_SERVICE) or kept.get(TIMER_SERVICE, b"").decode(errors="replace")
+    containers.check_watchable(guard.watched, "User=root\n" in timer, lacking)
+    declared = workloads.parse(guard.workloads, "workloads")
+    known = {(each.kind, each.name) for each in (*declared, *(() if guard.exclusive else earlier.workloads))}
     wishes = policy.Policy(
         waivers=[policy.waiver(each) for each in guard.waivers],
-        workloads=workloads.parse(guard.workloads, "workloads"),
+        workloads=[*declared, *(each for each in guard.watched if (each.kind, each.name) not in known)],
         units=[
             Guarded(name, guard.mode, float(guard.wait), expected, earlier.of(name).seen) for name in guard.services
         ],
@@ -190,6 +201,7 @@ def converge(guard: Guard, dry_run: bool, progress: GuardProgress) -> None:
         progress.note(note for each in trials for note in each.notes())
     for name in guard.services if wanted else ():
         progress.needs[name] = policy.among(wanted).need(name, guard.means_opencl, guarding.asked_by(name)).stages
+    progress.note(map(containers.note, guard.watched if wanted else ()))
     metrics = filter(None, map(guard_files.metrics_file, (state.files, wanted)))
     steps = [*leftovers.plan_removal(metrics), *guard_files.plan_guard(state, wanted, guard.reload)]
     progress.removed = guard_files.losses(state, wanted)

@@ -109,7 +109,7 @@ def _unchecked(snapshot: Snapshot) -> Iterator[Unchecked]:
     if not interpreter():
         yield Unchecked(
             BORROWED,
-            f"No Python 3.8 can be started by {snapshot.observer}, so runtimes were loaded with those of the module.",
+            "No Python 3.8 can be started from there, so runtimes were loaded with those of the module.",
         )
 
 

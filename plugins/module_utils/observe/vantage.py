@@ -133,9 +133,9 @@ def _of_process(process: Process, known: Owner | None = None) -> Vantage:
     nodes = [replace(node, access="blocked") if node.path in (forbidden or ()) else node for node in hardware.nodes]
     unchecked = []
     if forbidden is None:
-        unchecked.append(Unchecked(DEVICE_POLICY, f"The control group of process {pid} could not be joined."))
+        unchecked.append(Unchecked(DEVICE_POLICY, "The control group of its process could not be joined."))
     if filtered and not owner.is_enclosed:
-        unchecked.append(Unchecked(SECCOMP, f"Process {pid} has a system call filter, and the probes ran without."))
+        unchecked.append(Unchecked(SECCOMP, "Its process has a system call filter, and the probes ran without."))
     place = Vantage(
         process.environment,
         replace(hardware, nodes=nodes),

@@ -52,14 +52,17 @@ def parse(value: object, variable: str = "opencl_workloads") -> list[Declaration
     return list(wanted.values())
 
 
-def services(value: object, variable: str) -> list[Declaration]:
-    """Units by their names, and containers as `container=NAME` or `container: NAME`, in the order given."""
+def services(value: object, variable: str) -> list[str]:
+    """In the order given: units as they were written, and each `container: NAME` as `container=NAME`."""
     found = []
     for entry in _entries(value, variable):
         given = {str(key).strip().lower(): item for key, item in entry.items()}
-        if set(given) not in ({UNIT}, {CONTAINER}):
+        if set(given) == {CONTAINER}:
+            found.append(f"{CONTAINER}={name(CONTAINER, given[CONTAINER], f'An entry of {variable}')}")
+        elif set(given) == {UNIT} and isinstance(given[UNIT], str):
+            found.append(given[UNIT])
+        else:
             raise Refusal(f"An entry of {variable} is a unit's name, or `container: NAME`, and nothing else.")
-        found += [Declaration(kind, name(kind, item, f"An entry of {variable}")) for kind, item in given.items()]
     return found
 
 

@@ -34,13 +34,19 @@ def refusal(receiver: str) -> Refusal:
     )
 
 
+def client_in(argv: Sequence[str]) -> str | None:
+    """The engine's client with which these words start a container, or work in one."""
+    found = _BEHIND_A_WRAPPER.search(" ".join([*argv, ""]))
+    return found[1] if found else None
+
+
 def check(argv: Sequence[str]) -> None:
     """Refuse what can be told from the words alone."""
-    program, wrapped = os.path.basename(argv[0]), _BEHIND_A_WRAPPER.search(" ".join([*argv, ""]))
+    program, wrapped = os.path.basename(argv[0]), client_in(argv)
     if program in (*_CLIENTS, *_MESSENGERS):
         raise refusal(f"another program, through {program}")
     if wrapped:
-        raise refusal(f"another program, through {wrapped[1]}")
+        raise refusal(f"another program, through {wrapped}")
 
 
 def is_socket(address: str) -> bool:

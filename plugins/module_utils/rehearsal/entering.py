@@ -72,6 +72,7 @@ def enter(plan: Plan, hidden: Sequence[str]) -> Rehearsal:
     folders = [os.path.realpath(each) for each in plan.folders if os.path.isdir(f"{each}/.")]  # This mounts on demand.
     if plan.copy:
         plan.copy.join(network=not network)
+        of_host |= sockets.mounted()
     privileged, umask = _unshare(plan), os.umask(0o022)
     root = Root(plan.room, privileged)
     caches.restore(kernels, LAYERS)

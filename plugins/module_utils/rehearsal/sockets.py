@@ -8,7 +8,7 @@ import stat
 from contextlib import suppress
 from typing import Collection, Iterable
 
-from ..system import linux, proc
+from ..system import linux, mounts, proc
 from . import engines
 from .root import NEW
 
@@ -30,6 +30,15 @@ def of_host() -> dict[int, str]:
     listed = parse(proc.read("self", "net/unix"))
     real = {address: resolved(address) for address in set(listed.values())}
     return {inode: real[address] for inode, address in listed.items()}
+
+
+def mounted() -> set[str]:
+    """A container or a sandbox may be given a socket at another path than the host's. No remote mount is asked."""
+    found = set()
+    for mount in (each for each in mounts.visible() if each.kind in ("tmpfs", "overlay", "ext4", "xfs", "btrfs")):
+        with suppress(OSError):
+            found.update([mount.path] if stat.S_ISSOCK(os.lstat(mount.path).st_mode) else [])
+    return found
 
 
 def held_by(pids: Iterable[int]) -> set[str]:

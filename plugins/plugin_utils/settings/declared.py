@@ -11,7 +11,6 @@ from ansible.module_utils.common.yaml import yaml_load
 
 from ...module_utils.facts import policy
 from ...module_utils.model.settings import ChangeSettings
-from ...module_utils.model.workload import UNIT
 from ...module_utils.parsers import change, kinds, workloads
 from . import commands
 
@@ -30,7 +29,7 @@ def _services(name: str, value: object) -> list[str]:
     """Units by their names, and containers as `container=NAME`."""
     if not re.search(r"container\W{0,2}[:=]", str(value), re.IGNORECASE):
         return kinds.name_list(name, value)
-    return [each.name if each.kind == UNIT else f"{each.kind}={each.name}" for each in workloads.services(value, name)]
+    return workloads.services(value, name)
 
 
 _BY_NAME: dict[str, kinds.Reader] = {

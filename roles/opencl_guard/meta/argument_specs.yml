@@ -18,9 +18,9 @@ argument_specs:
         type: list
         elements: str
       opencl_guard_units:
-        description: The services to guard.
+        description: The services to guard. A container, as C(container=NAME), is watched by the timer.
         type: list
-        elements: str
+        elements: raw
       opencl_guard_mode:
         description: V(enforce) stops a start without a GPU. V(warn) only logs and exports.
         type: str

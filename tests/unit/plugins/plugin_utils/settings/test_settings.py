@@ -55,10 +55,8 @@ def test_false_names_no_unit(none):
     "typed", ["containerd, container=web", "containerd Container: web", ["containerd", {"container": "/web"}]]
 )
 def test_a_container_is_named_for_a_restart_as_it_is_declared(typed):
-    assert [each.removesuffix(".service") for each in settings(opencl_restart=typed).restart()["units"]] == [
-        "containerd",
-        "container=web",
-    ]
+    named = settings(opencl_restart=typed, opencl_guard_units=typed)
+    assert named.restart()["units"] == named.guard()["units"] == ["containerd", "container=web"]
 
 
 @pytest.mark.parametrize("typed", ["container: detector", "Container:detector", ["container : detector"]])
