@@ -141,7 +141,8 @@ def of_all(present: Files, wanted: Files) -> tuple[dict[str, bytes], list[Trial]
 
     A unit that this run does not name is tried too, since it gets the same program and the same declarations.
     """
-    names, trials = guard_files.guarded_units(wanted), []
+    names = guard_files.guarded_units(wanted)
+    trials: list[Trial] = []
     found = _running(names, among(wanted)) if names else []
     for name in names:
         instances = [each for each in found if name in (each.name, systemd.template_of(each.name))]
