@@ -12,6 +12,8 @@ from ansible_collections.gpuhost.opencl.plugins.module_utils.trace.tracer import
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils import tracer_build
 from lab.host import ROOT
 
+pytestmark = pytest.mark.thorough
+
 CC = "aarch64-linux-gnu-gcc"
 
 

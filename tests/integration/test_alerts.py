@@ -3,11 +3,15 @@
 import json
 from dataclasses import replace
 
+import pytest
+
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.fleet import Fleet
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.host import HostOutcome
 from ansible_collections.gpuhost.opencl.plugins.plugin_utils.report import writing
 from lab import browser, fleet
 from lab.host import ROOT
+
+pytestmark = pytest.mark.thorough
 
 STEP, DAY = 240, 86400
 """Seconds between samples, which must be fewer than the five minutes that Prometheus looks back."""

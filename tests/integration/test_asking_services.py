@@ -8,6 +8,8 @@ from lab import browser, hardware, images, services
 from lab.hardware import NVIDIA, VENDORS
 from lab.host import BIN, ROOT, inventory, run_ansible
 
+pytestmark = pytest.mark.thorough
+
 UNITS = "/etc/systemd/system"
 
 
@@ -72,7 +74,6 @@ def test_a_dispatcher_is_restarted_once_and_then_left_at_rest(boot):
     assert (run.code, run.changed, pid(host, "dispatcher")) == (0, 0, before), run.output
 
 
-@pytest.mark.thorough
 def test_each_way_of_being_kept_from_the_gpu(boot):
     worker = services.WORKER
     kept = {

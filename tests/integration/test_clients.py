@@ -10,6 +10,8 @@ from lab import clients, hardware, images, pipelines
 from lab.host import ROOT
 from lab.tasks import run_tasks
 
+pytestmark = pytest.mark.thorough
+
 OPENCV = "import cv2, numpy; frame = cv2.UMat(numpy.zeros((240, 320), 'uint8')); cv2.add(frame, frame).get()"
 PYOPENCL = (
     "import pyopencl as c, pyopencl.array as a; (a.zeros(c.CommandQueue(c.create_some_context()), 9, 'f') + 1).get()"
@@ -41,7 +43,6 @@ def check(host, subtests, table):
     return results
 
 
-@pytest.mark.thorough
 def test_beside_pocl(boot, subtests):
     host = boot(clients.CLIENTS)
     hardware.enable_llvmpipe(host)
@@ -71,14 +72,12 @@ def test_beside_pocl(boot, subtests):
     assert results["clpeak, alone"]["last_lines"][-1] == "no platforms found"
 
 
-@pytest.mark.thorough
 def test_hashcat_cracks_on_pocl_and_says_nothing(boot, subtests):
     """Alone, because building its kernels takes a minute."""
     crack = f"hashcat -m0 -a3 -O --potfile-disable --self-test-disable {hashlib.md5(b'abc').hexdigest()} ?l?l?l"
     check(boot(images.APPS), subtests, {"hashcat": ({"cmd": crack, "timeout": 600}, "not_on_gpu", None, "loose")})
 
 
-@pytest.mark.thorough
 def test_with_pocl_gone_the_five_points_tell_strict_from_loose(boot):
     host = boot(clients.CLIENTS)
     hardware.unregister(host, "mesa", "rusticl", "pocl")
@@ -109,7 +108,6 @@ def test_with_pocl_gone_the_five_points_tell_strict_from_loose(boot):
     assert run.summary.count("Point") == 2 + 3 * (1 + len(commands))
 
 
-@pytest.mark.thorough
 def test_on_glibc_2_31(boot, subtests, tmp_path):
     """The runtime is a mock: Debian 11's real ones cannot compile for recent processors."""
     host, runtime = boot(clients.OLD_GLIBC), tmp_path / "mock.so"

@@ -13,6 +13,8 @@ from lab.host import Host
 from lab.services import by_name
 from lab.tasks import run_tasks
 
+pytestmark = pytest.mark.thorough
+
 GPU, ONCE = docker.devices(NVIDIA), {"WORKER": "strict once"}
 CONNECT = "import socket; socket.socket(1).connect('/var/run/docker.sock')"
 # A runtime that tells what it is let do, in a folder of the host. No driver has the major number 60.

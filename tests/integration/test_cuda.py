@@ -6,6 +6,8 @@ from lab import hardware, video
 from lab.tasks import run_tasks
 from lab.video import CLIPS, FRAME_BYTES, FRAMES
 
+pytestmark = pytest.mark.thorough
+
 NO_OPENCL = {"OCL_ICD_VENDORS": "/opt/clips"}
 CUDA_FRAMES = "-hwaccel cuda -hwaccel_output_format cuda"
 SCALE, SCALED = "scale_cuda=128:96", FRAMES * 128 * 96 * 3 // 2

@@ -11,6 +11,8 @@ from lab.hardware import AMD, INTEL, LIB, NVIDIA
 from lab.repository import Repository, Server
 from lab.tasks import run_tasks
 
+pytestmark = pytest.mark.thorough
+
 HELPER = f"{LIB}/libhelper.so.1"
 FFMPEG = "ffmpeg -v error -f lavfi -i testsrc2=size=320x240:duration=0.2"
 

@@ -2,9 +2,13 @@
 
 from dataclasses import replace
 
+import pytest
+
 from lab import hardware, video
 from lab.findings import codes, devices, one
 from lab.hardware import INTEL, LIB, NVIDIA
+
+pytestmark = pytest.mark.thorough
 
 BOTH = ["decode", "encode"]
 

@@ -11,6 +11,8 @@ from lab import downloads
 from lab.checkout import copy_checkout
 from lab.host import BIN, ROOT, run_ansible
 
+pytestmark = pytest.mark.thorough
+
 # The others download their own tools.
 SANITY = """
     action-plugin-docs compile empty-init ignores line-endings no-assert no-get-exception no-illegal-filenames

@@ -7,6 +7,8 @@ from lab.findings import one
 from lab.guard_setups import HEALTHY, NO_GPU_RUNTIME, NO_VIDEO, SICK, SLEEP, attempt, restart
 from lab.hardware import VENDORS
 
+pytestmark = pytest.mark.thorough
+
 BYPASS = "/run/gpuhost-opencl/bypass"
 
 

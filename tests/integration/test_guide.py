@@ -7,6 +7,8 @@ import pytest
 from lab import browser, docker, hardware, images, services
 from lab.host import ROOT, run_ansible
 
+pytestmark = pytest.mark.thorough
+
 METRICS = "/var/lib/prometheus/node-exporter"
 IN_THE_LAB = f"devices: {docker.nodes(hardware.NVIDIA)}\n    network_mode: none"
 OF_A_SERVICE, OF_A_CONTAINER = (ROOT / "docs/guide.md").read_text().split("## The same for a container")
@@ -30,7 +32,6 @@ def follow(text, host, folder):
             (folder / name).write_text(block.replace("ansible_host=192.0.2.11", address))
 
 
-@pytest.mark.thorough
 def test_the_guide_ends_with_a_guarded_and_monitored_service(boot, tmp_path):
     host = boot(images.SYSTEM, systemd=True)
     host.forget_apt_lists()
@@ -57,7 +58,6 @@ def test_the_guide_ends_with_a_guarded_and_monitored_service(boot, tmp_path):
     host.wait_for("journalctl -u blur | grep -q 'opencl-guard: .*icd_missing'")
 
 
-@pytest.mark.thorough
 def test_the_second_path_ends_with_a_proved_and_watched_container(boot, tmp_path):
     host = boot(docker.IMAGE, systemd=True)
     docker.set_up(host, hardware.NVIDIA)

@@ -4,10 +4,13 @@ import json
 import re
 import subprocess
 
+import pytest
 import yaml
 
 from lab import browser, hardware, images, pipelines
 from lab.host import BIN, ROOT, inventory, run_ansible
+
+pytestmark = pytest.mark.thorough
 
 SITE, WAIT = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/roles.md").read_text(), re.DOTALL)
 

@@ -10,6 +10,8 @@ from lab.host import ROOT
 from lab.tasks import run_tasks
 from panel import in_lab
 
+pytestmark = pytest.mark.thorough
+
 SOURCE = f"gst-launch-1.0 filesrc location={video.CLIPS['h264']} ! h264parse"
 
 
@@ -18,7 +20,6 @@ def example(heading):
     return re.search(r"^```\w+\n(.*?)^```", page, re.MULTILINE | re.DOTALL)[1]
 
 
-@pytest.mark.thorough
 def test_gstreamer(boot):
     host = boot(programs.IMAGE)
     hardware.unregister(host, "mesa", "rusticl", "pocl")
@@ -43,14 +44,12 @@ def test_gstreamer(boot):
         assert re.findall(r"In (\w+),", results[name]["fix"]) == ["GStreamer"]
 
 
-@pytest.mark.thorough
 def test_the_labs_part_of_the_panel():
     rows = list(in_lab.run())
     assert [f"{row}: {row.result}" for row in rows if not row.right] == []
     assert len(rows) == 11
 
 
-@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("package", "title", "complaint", "loosened"),
     [

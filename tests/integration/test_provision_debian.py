@@ -7,6 +7,8 @@ import pytest
 from lab import hardware, images
 from lab.hardware import NVIDIA, VENDORS
 
+pytestmark = pytest.mark.thorough
+
 
 @pytest.mark.parametrize(
     ("image", "vendors", "cards"),
@@ -16,7 +18,6 @@ from lab.hardware import NVIDIA, VENDORS
     ],
     ids=["12", "13"],
 )
-@pytest.mark.thorough
 def test_an_image_is_built_from_a_bare_host_broken_and_repaired(boot, image, vendors, cards):
     host = boot(image)
     plan = {"opencl_vendors": vendors, "opencl_verify": False}

@@ -10,6 +10,8 @@ from lab.hardware import AMD, INTEL, NVIDIA, VENDORS
 from lab.redhat import ROCKY, RedHat
 from lab.rpms import RpmRepository
 
+pytestmark = pytest.mark.thorough
+
 DRIVER = "580.65.06"
 
 

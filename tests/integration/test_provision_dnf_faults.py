@@ -9,6 +9,8 @@ from lab.hardware import INTEL, NVIDIA
 from lab.redhat import ANY_LOADER, LIB64, ROCKY, RedHat
 from lab.rpms import RpmRepository
 
+pytestmark = pytest.mark.thorough
+
 KILL_DNF_ONCE = "test -e /run/killed || { touch /run/killed; kill -9 $PPID; }"
 
 

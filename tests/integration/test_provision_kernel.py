@@ -7,6 +7,8 @@ from lab.findings import codes, one
 from lab.hardware import NVIDIA
 from lab.ubuntu import Ubuntu
 
+pytestmark = pytest.mark.thorough
+
 OLD, NEW, NEWEST = "580.65.06", "580.95.05", "580.126.09"
 MODULES = "linux-modules-nvidia-580-server"
 DRIVER = "libnvidia-compute-580-server nvidia-kernel-common-580-server nvidia-headless-580-server"
@@ -72,7 +74,6 @@ def test_a_driver_that_was_held_alone(lab):
     assert upgrade(host) == 52
 
 
-@pytest.mark.thorough
 def test_a_change_to_dkms_lets_the_kernel_go(lab):
     host = lab.host
     provision(host, hold=True)
@@ -84,7 +85,6 @@ def test_a_change_to_dkms_lets_the_kernel_go(lab):
     assert host.installed() >= {"linux-modules-extra-6.8.0-51-generic", "linux-headers-6.8.0-51-generic"}
 
 
-@pytest.mark.thorough
 def test_undo_leaves_both_held_and_removal_lifts_only_our_holds(lab):
     host = lab.host
     host.sh("apt-mark hold linux-headers-generic")

@@ -11,6 +11,8 @@ from lab.hardware import INTEL, LIB, NVIDIA, VENDORS
 from lab.redhat import LIB64, on_both_back_ends
 from lab.ubuntu import Ubuntu
 
+pytestmark = pytest.mark.thorough
+
 CHANGES = "/var/lib/gpuhost-opencl/changes"
 SHARED = f"{VENDORS} /etc/apt/preferences.d $(ls /etc/dnf/dnf.conf 2>/dev/null)"
 STATE = f"find {SHARED} /etc/ld.so.conf.d /etc/profile.d -printf '%p %y %m %l\\n' | sort"
@@ -69,7 +71,6 @@ def test_every_repair_and_the_command_that_undoes_them(boot, image):
 
 
 @on_both_back_ends
-@pytest.mark.thorough
 def test_killed_before_each_change_the_gpu_keeps_working_and_the_next_run_converges(nvidia):
     host = nvidia
     host.remove_runtimes("mesa")
@@ -154,7 +155,6 @@ def test_a_held_lock_a_dead_mirror_a_full_disk_and_a_killed_dpkg(boot):
     assert attempt()["steps"] == []
 
 
-@pytest.mark.thorough
 def test_pocl_stays_out_and_comes_back_when_it_is_planned(nvidia):
     nvidia.sh("apt-get update; dpkg --purge hashcat python3-pyopencl mesa-opencl-icd")
     assert "refusal" not in nvidia.converge()

@@ -10,6 +10,8 @@ from lab.hardware import AMD, INTEL, LIB, NVIDIA, VENDORS
 from lab.repository import Repository
 from lab.ubuntu import KERNEL, Ubuntu
 
+pytestmark = pytest.mark.thorough
+
 V100 = replace(NVIDIA, name="Tesla V100", device_id="1db4", driver="nouveau")
 COFFEE_LAKE = replace(INTEL, name="UHD 630", device_id="3e92")
 BATTLEMAGE = replace(INTEL, name="Arc B580", device_id="e20b", bus=4)
@@ -38,7 +40,6 @@ def version(host, package):
     return host.sh(f"dpkg-query -W -f '${{Version}}' {package}")
 
 
-@pytest.mark.thorough
 def test_a_v100_pinned_to_one_version_with_cuda_on_20_04(ubuntu):
     lab = ubuntu("20.04")
     host, vendor = lab.host, Repository(lab.server, "nvidia", "NVIDIA")
@@ -153,7 +154,6 @@ def test_a_working_driver_is_kept_and_a_container_gets_only_user_space(ubuntu):
     assert "driver_outdated" not in codes(host.diagnose())
 
 
-@pytest.mark.thorough
 def test_coffee_lake_and_battlemage(ubuntu):
     lab = ubuntu("24.04")
     host, vendor = lab.host, Repository(lab.server, "intel", "Intel", "noble", "unified")
@@ -173,7 +173,6 @@ def test_coffee_lake_and_battlemage(ubuntu):
     assert (facts["status"], {device["name"] for device in devices(facts)}) == ("ok", {"UHD 630", "Arc B580"})
 
 
-@pytest.mark.thorough
 def test_on_26_04_coffee_lake_gets_the_legacy_package_and_amd_the_distributions_rocm(ubuntu):
     lab = ubuntu("26.04")
     host = lab.host
@@ -192,7 +191,6 @@ def test_on_26_04_coffee_lake_gets_the_legacy_package_and_amd_the_distributions_
     assert (facts["status"], {device["name"] for device in devices(facts)}) == ("ok", {"UHD 630", AMD.name})
 
 
-@pytest.mark.thorough
 def test_haswell_gets_beignet_where_the_release_has_it(ubuntu):
     lab = ubuntu("20.04")
     haswell = replace(INTEL, device_id="0412", platform="Intel Gen OCL Driver", library=f"{LIB}/beignet/libcl.so")
@@ -204,7 +202,6 @@ def test_haswell_gets_beignet_where_the_release_has_it(ubuntu):
     assert lab.host.diagnose()["status"] == "ok"
 
 
-@pytest.mark.thorough
 def test_a_vega_apu_with_clover_rocm_and_a_planned_pocl(ubuntu):
     lab = ubuntu("22.04")
     host, vega = lab.host, replace(AMD, name="gfx90c", device_id="1638")

@@ -8,6 +8,8 @@ from lab import busy, clients, hardware
 from lab.busy import GPU
 from lab.tasks import run_tasks
 
+pytestmark = pytest.mark.thorough
+
 CONNECT = 'python3 -c "import socket; socket.socket({}).connect({})"'
 ENGINE = (
     "import socket; s = socket.socket(1); s.bind('/run/docker.sock'); s.listen(); s.accept(); open('/srv/asked', 'w')"
@@ -137,7 +139,6 @@ def test_work_that_would_be_handed_over_is_refused_before_it_starts(host, subtes
     assert host.sh("ls /srv") == ""
 
 
-@pytest.mark.thorough
 def test_killed_at_any_point_a_proof_leaves_nothing(boot):
     host = busy.with_gpu(boot)
     script = f"setsid sleep 777 & test -c {hardware.NVIDIA.library} && sleep 778; {GPU}"

@@ -10,6 +10,8 @@ from ansible_collections.gpuhost.opencl.plugins.plugin_utils.report import writi
 from lab import browser, fleet, hardware, video
 from lab.host import Host
 
+pytestmark = pytest.mark.thorough
+
 HOSTILE = '<img src=x onerror="document.title=1"> </template></script><!-- {{ 6 * 7 }} "a" \\ \n b&host=+%#'
 
 

@@ -4,9 +4,13 @@ import json
 import re
 from urllib.parse import quote
 
+import pytest
+
 from lab import hardware, images, services
 from lab.hardware import NVIDIA
 from lab.host import ROOT, free_port
+
+pytestmark = pytest.mark.thorough
 
 IMAGE = images.Image(
     "monitoring",

@@ -14,6 +14,8 @@ from lab.redhat import ROCKY, RedHat
 from lab.tasks import run_tasks
 from lab.ubuntu import Ubuntu
 
+pytestmark = pytest.mark.thorough
+
 SECRET = "s3cret"
 HOLDERS = [
     "/etc/camera.conf",

@@ -7,6 +7,8 @@ import pytest
 from lab import clients, hardware, images
 from lab.tasks import run_tasks
 
+pytestmark = pytest.mark.thorough
+
 UNITS = {
     # It checks its own account, variables, folders and sandbox.
     "blur@.service": """
@@ -108,7 +110,6 @@ def test_a_service_is_proved_as_it_runs(host, subtests):
     host.wait_for(f'! pgrep -x sleep >/dev/null && test -z "$({LEFT_BEHIND})"')
 
 
-@pytest.mark.thorough
 def test_no_secret_reaches_a_message_or_the_journal(host):
     url = f"rtsp://cam:{SECRET}@127.0.0.1:9/x?token={SECRET}"
     tells = {"argv": ["sh", "-c", "echo refused: $KEY; exit 1"], "env": {"KEY": SECRET}}

@@ -5,6 +5,8 @@ import pytest
 from lab import clients, hardware, images
 from lab.tasks import run_tasks
 
+pytestmark = pytest.mark.thorough
+
 SELF_TEST = "/opt/steps gpu 1x1"
 SPAWNED = """
 import multiprocessing, subprocess

@@ -7,11 +7,12 @@ import pytest
 from lab import downloads, hardware, images
 from lab.host import run_ansible
 
+pytestmark = pytest.mark.thorough
+
 
 @pytest.mark.parametrize(
     ("target", "controller", "core"), [("3.8", "3.10", "ansible-core==2.16.*"), ("3.14", "3.14", "ansible-core")]
 )
-@pytest.mark.thorough
 def test_the_main_job(boot, tmp_path, target, controller, core):
     python = downloads.python_layer(controller) / f"opt/python{controller}/bin/python"
     subprocess.run([python, "-m", "venv", tmp_path], check=True)

@@ -9,6 +9,8 @@ from lab.host import ROOT
 from lab.tasks import run_tasks
 from lab.video import CLIPS, FRAME_BYTES, FRAMES
 
+pytestmark = pytest.mark.thorough
+
 VA = "-hwaccel vaapi -hwaccel_device /dev/dri/renderD129"
 VA_FRAMES, CUDA_FRAMES = f"{VA} -hwaccel_output_format vaapi", "-hwaccel cuda -hwaccel_output_format cuda"
 OPENCL = "-init_hw_device opencl=o:,device_type=gpu -filter_hw_device o"
@@ -142,7 +144,6 @@ def test_the_verdict_is_that_of_the_required_stages(host, subtests):
     assert "no frame was decoded there" in results["accepted"]["warnings"][0]
 
 
-@pytest.mark.thorough
 def test_the_manuals_video_examples_are_strict(host, subtests):
     page = (ROOT / "docs/strict.md").read_text().partition("## Hardware decoding and encoding")[2].partition("\n## ")[0]
     examples = re.findall(r"^```sh\n(.*?)^```", page, re.MULTILINE | re.DOTALL)

@@ -2,10 +2,14 @@
 
 import json
 
+import pytest
+
 from lab import hardware, images, services
 from lab.findings import every, one
 from lab.hardware import AMD, INTEL, NVIDIA, VENDORS
 from lab.services import by_name
+
+pytestmark = pytest.mark.thorough
 
 
 def host_with(boot, *cards, image=images.SYSTEM):

@@ -75,7 +75,9 @@ ROCKY = images.Image(
 )
 """What images.GPU is for apt: the loader, PoCL and Mesa, as packages. The loader came as a dependency."""
 
-on_both_back_ends = pytest.mark.parametrize("image", [images.GPU, ROCKY], ids=["apt", "dnf"])
+on_both_back_ends = pytest.mark.parametrize(
+    "image", [pytest.param(images.GPU, id="apt"), pytest.param(ROCKY, id="dnf", marks=pytest.mark.thorough)]
+)
 
 
 class RedHat:
