@@ -93,12 +93,12 @@ def hosts():
 
 def write_report(count, folder):
     """In a process of its own, whose peak memory counts the hosts' records too."""
-    from ansible_collections.gpuhost.opencl.plugins.plugin_utils.outcome.fleet import Fleet
-    from ansible_collections.gpuhost.opencl.plugins.plugin_utils.report import writing
+    from ansible_collections.gpuhost.opencl.plugins.plugin_utils.report import publishing
 
     outcomes = fleet.outcomes(int(count))
+    settings = publishing.ReportSettings(folder, folder, "benchmark", ())
     started = time.perf_counter()
-    writing.write(Fleet.of("benchmark", outcomes), Path(folder))
+    publishing.publish(outcomes, [each.name for each in outcomes], settings, False)
     print(json.dumps([time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024]))
 
 
@@ -107,6 +107,7 @@ def report():
     with Host(browser.IMAGE) as host, browser.chromium(host) as open_page, tempfile.TemporaryDirectory() as folder:
         for count in (1000, 10000):
             writer = [sys.executable, "-m", "bench", "write-report", str(count), folder]
+            subprocess.run(writer, stdout=subprocess.DEVNULL, check=True)  # The history, and the rolling baseline.
             seconds, mebibytes = json.loads(subprocess.run(writer, stdout=subprocess.PIPE, check=True).stdout)
             page = open_page(Path(folder, "report.html"))
             opened = page.evaluate(

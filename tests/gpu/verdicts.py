@@ -30,7 +30,7 @@ def main(arguments):
     parser = argparse.ArgumentParser(prog="./run test-gpu verdicts", description=__doc__)
     parser.add_argument("--python", default="python3", help="an interpreter with OpenCV, numpy and pyopencl")
     python = parser.parse_args(arguments).python
-    opencv = re.search(r"```python\n(import cv2.*?)```", (ROOT / "docs/strict.md").read_text(), re.DOTALL)[1]
+    opencv = re.search(r"```python\n(import cv2.*?)```", (ROOT / "docs/how-to/strict.md").read_text(), re.DOTALL)[1]
     table = {
         "1 kernel on the GPU and 200 on PoCL": (["-c", TOKEN], "mixed"),
         "a strict pyopencl program": ([str(LAUNCH_LOOP)], "bound"),

@@ -79,7 +79,10 @@ def test_an_alert_clears_only_with_its_cause_and_silence_raises_one(boot, tmp_pa
     tests = [case(story, of_the_report), case(guarded, of_the_guard)]
     down = report(3 * DAY, HostOutcome("a", "unreachable", stopped="No route"))
     tests.append(case([(down, hour)], {hour // 2: ["OpenCLHostUnreachable a"]}))
-    link = {"summary": "b has an error: unplanned_runtime", "runbook_url": "docs/findings.md#unplanned_runtime"}
+    link = {
+        "summary": "b has an error: unplanned_runtime",
+        "runbook_url": "docs/reference/findings.md#unplanned_runtime",
+    }
     labels = {"host": "b", "code": "unplanned_runtime", "severity": "critical"}
     wanted = [{"exp_labels": labels, "exp_annotations": link}]
     tests[0]["alert_rule_test"] = [{"eval_time": "3h", "alertname": "OpenCLHostBad", "exp_alerts": wanted}]

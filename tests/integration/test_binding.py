@@ -16,7 +16,7 @@ def prove(host, *flags, login=None, **options):
 
 def install_programs(host):
     """The manual's strict C program in several forms, and one that takes any device."""
-    strict = re.search(r"```c\n(.*?)```", (ROOT / "docs/strict.md").read_text(), re.DOTALL)[1]
+    strict = re.search(r"```c\n(.*?)```", (ROOT / "docs/how-to/strict.md").read_text(), re.DOTALL)[1]
     clients.compile_program(host, "/opt/strict", strict, "-lOpenCL")
     clients.compile_program(host, "/opt/loose", strict.replace("TYPE_GPU", "TYPE_ALL"), "-lOpenCL")
     clients.compile_program(host, "/opt/static", "int main(void) { return 0; }", "-static")

@@ -27,6 +27,7 @@ ON_POCL = {"OCL_ICD_VENDORS": "pocl.icd"}
 ON_MESA = {"OCL_ICD_VENDORS": "rusticl.icd"}
 RETRY = f"{pipelines.STRICT} || ffmpeg -v error -f lavfi -i testsrc2=duration=0.2 -f null -"
 NO_ICD = {"env": {"OCL_ICD_VENDORS": "/opt"}}
+CLPEAK = {"cmd": "clpeak --kernel-latency", "timeout": 400}
 
 
 def python(code, **options):
@@ -54,16 +55,16 @@ def test_beside_pocl(boot, subtests):
         "FFmpeg on PoCL": ({"cmd": pipelines.FIRST_DEVICE, "env": ON_POCL}, "not_on_gpu", None, "loose"),
         "OpenCV": (python(OPENCV), "falls_back", "no_opencl", "loose"),
         "pyopencl": (python(PYOPENCL), "falls_back", "cpu_runtime", "loose"),
-        "clpeak": ({"cmd": "clpeak --kernel-latency"}, "mixed", "cpu_runtime", "loose"),
+        "clpeak": (CLPEAK, "mixed", "cpu_runtime", "loose"),
         "hashcat, listing": ({"cmd": "hashcat -I"}, "not_on_gpu", None, "unknown"),
         "hashcat, no ICD": ({"cmd": "hashcat -b -m0", **NO_ICD}, "broken", None, "unknown"),
         "FFmpeg, no ICD": ({"cmd": pipelines.FIRST_DEVICE, **NO_ICD}, "broken", None, "unknown"),
         "OpenCV, no ICD": (python(OPENCV, **NO_ICD), "not_on_gpu", None, "unknown"),
         "pyopencl, no ICD": (python(PYOPENCL, **NO_ICD), "broken", None, "unknown"),
-        "clpeak, no ICD": ({"cmd": "clpeak --kernel-latency", **NO_ICD}, "not_on_gpu", None, "unknown"),
+        "clpeak, no ICD": ({**CLPEAK, **NO_ICD}, "not_on_gpu", None, "unknown"),
         "clinfo": ({"cmd": "clinfo -l"}, "not_on_gpu", None, "unknown"),
         "FFmpeg, with a retry": ({"argv": ["sh", "-c", RETRY]}, "falls_back", "no_opencl", "loose"),
-        "clpeak, alone": ({"cmd": "clpeak --kernel-latency", "env": ON_MESA}, "falls_back", "no_opencl", "loose"),
+        "clpeak, alone": ({**CLPEAK, "env": ON_MESA}, "falls_back", "no_opencl", "loose"),
         "false": ({"cmd": "false"}, "broken", None, "unknown"),
     }
     results = check(host, subtests, table)
@@ -83,7 +84,7 @@ def test_with_pocl_gone_the_five_points_tell_strict_from_loose(boot):
     hardware.unregister(host, "mesa", "rusticl", "pocl")
     hardware.fit(host, hardware.NVIDIA)
     hardware.install_runtime(host, hardware.NVIDIA)
-    page = (ROOT / "docs/strict.md").read_text().partition("## Hardware decoding")[0]
+    page = (ROOT / "docs/how-to/strict.md").read_text().partition("## Hardware decoding")[0]
     ffmpeg, opencv, pyopencl, c = re.findall(r"^```\w+\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
     clients.compile_program(host, "/opt/strict", c, "-lOpenCL")
     commands = {

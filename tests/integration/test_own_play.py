@@ -1,4 +1,4 @@
-"""The roles in a user's play: docs/roles.md, and the habits of someone who knows Ansible."""
+"""The roles in a user's play: docs/how-to/roles.md, and the habits of someone who knows Ansible."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from lab.host import BIN, ROOT, inventory, run_ansible
 
 pytestmark = pytest.mark.thorough
 
-SITE, WAIT = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/roles.md").read_text(), re.DOTALL)
+SITE, WAIT = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/how-to/roles.md").read_text(), re.DOTALL)
 
 
 def role(name, **keywords):

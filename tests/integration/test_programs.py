@@ -16,7 +16,7 @@ SOURCE = f"gst-launch-1.0 filesrc location={video.CLIPS['h264']} ! h264parse"
 
 
 def example(heading):
-    page = (ROOT / "docs/strict.md").read_text().partition(f"\n## {heading}\n")[2]
+    page = (ROOT / "docs/how-to/strict.md").read_text().partition(f"\n## {heading}\n")[2]
     return re.search(r"^```\w+\n(.*?)^```", page, re.MULTILINE | re.DOTALL)[1]
 
 

@@ -144,7 +144,7 @@ def test_killed_at_any_point_a_proof_leaves_nothing(boot):
     script = f"setsid sleep 777 & test -c {hardware.NVIDIA.library} && sleep 778; {GPU}"
     busy.define(host, {"job": f"StateDirectory=job\nExecStart=/bin/sh -c '{script}'"})
     host.module("ping")
-    host.sh("systemd-run --wait -p PrivateTmp=yes true")  # systemd makes some folders for its first sandbox.
+    host.sh("systemd-run -p Type=oneshot -p PrivateTmp=yes true")  # systemd makes some folders for its first sandbox.
     before = busy.fingerprint(host)
     moments = (
         "ls /run/systemd/system | grep gpuhost",

@@ -145,7 +145,12 @@ def test_the_verdict_is_that_of_the_required_stages(host, subtests):
 
 
 def test_the_manuals_video_examples_are_strict(host, subtests):
-    page = (ROOT / "docs/strict.md").read_text().partition("## Hardware decoding and encoding")[2].partition("\n## ")[0]
+    page = (
+        (ROOT / "docs/how-to/strict.md")
+        .read_text()
+        .partition("## Hardware decoding and encoding")[2]
+        .partition("\n## ")[0]
+    )
     examples = re.findall(r"^```sh\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
     nvdec, vaapi, chain = ({"cmd": each, "chdir": "/opt/clips", "frames": FRAMES} for each in examples)
     host.sh(f"ffmpeg -v error -i {CLIPS['h264']} -c copy /opt/clips/in.mp4; ln -s renderD129 /dev/dri/renderD128")

@@ -65,7 +65,10 @@ def tell(host):
     step("6. It is on the GPU today, and would it say so if it were not? A copy of the service is put to the test.")
     print("(opencl_commands has one entry: name blur, unit blur, duration 5)")
     play(host, "prove", 2, "proof_falls_back", opencl_commands=[{"name": "blur", "unit": "blur", "duration": 5}])
-    print("\nIt would not. docs/strict.md shows how to mend the program, and docs/guard.md how to guard it as it is.")
+    print(
+        "\nIt would not. docs/how-to/strict.md shows how to mend the program,"
+        "\nand docs/how-to/guard.md how to guard it as it is."
+    )
 
 
 def main():

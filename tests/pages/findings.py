@@ -1,4 +1,4 @@
-"""docs/findings.md is generated from the rules' docstrings."""
+"""docs/reference/findings.md is generated from the rules' docstrings."""
 
 import inspect
 import re
@@ -18,7 +18,7 @@ Search this page for the message that you see. An `error` fails the audit; a `wa
 finding comes with its own evidence, and with a fix for that host's distribution.
 """
 OTHERS = {
-    "expectation_unmet": "The host is not as [`opencl_expect`](fleet.md#expectations-and-waivers) says.",
+    "expectation_unmet": "The host is not as [`opencl_expect`](../how-to/fleet.md#expectations-and-waivers) says.",
     "waiver_expired": "A waiver's date has passed, so its finding counts again.",
     "waiver_unused": "A waiver matches nothing on this host.",
     "unreachable": "Ansible could not log in. The host's earlier results stay in the metrics.",
@@ -27,9 +27,11 @@ OTHERS = {
     "nothing_proved": "`prove` found no GPU in the plan, and no command.",
     "reboot_pending": "A change waits for a reboot.",
     "restart_pending": "A workload still runs as it did before a change.",
-    "profile_failed": "A [profile](profiling.md) could not be made, or is over its budget.",
-    **dict.fromkeys(LOSSES, "A [loss since the baseline](fleet.md#drift). It stays until it is mended or accepted."),
-    **{f"proof_{each}": f"A command has the [verdict](proof.md#verdicts) `{each}`." for each in VERDICTS},
+    "profile_failed": "A [profile](../how-to/profiling.md) could not be made, or is over its budget.",
+    **dict.fromkeys(
+        LOSSES, "A [loss since the baseline](../how-to/fleet.md#drift). It stays until it is mended or accepted."
+    ),
+    **{f"proof_{each}": f"A command has the [verdict](../how-to/proof.md#verdicts) `{each}`." for each in VERDICTS},
     **{point: f'A command does not pass "{claim}".' for point, claim in CLAIMS.items() if point not in OF_HOST},
 }
 

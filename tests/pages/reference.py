@@ -1,4 +1,4 @@
-"""docs/reference.md and the roles' READMEs, from what ansible-doc shows."""
+"""docs/reference/variables.md and the roles' READMEs, from what ansible-doc shows."""
 
 import json
 import re
@@ -17,16 +17,16 @@ Every role's variables and every module's options. `ansible-doc` has the same, w
 HEADING = "| Name | Default | Meaning |\n|---|---|---|\n"
 MEANINGS = {
     "opencl_vendors": "The plan: the vendors whose runtimes the host should have. `provision` needs it.",
-    "opencl_workloads": "The [services, containers and processes](workloads.md) that must be on the GPU.",
-    "opencl_commands": "The [commands and services to prove](proof.md).",
+    "opencl_workloads": "The [services, containers and processes](../how-to/workloads.md) that must be on the GPU.",
+    "opencl_commands": "The [commands and services to prove](../how-to/proof.md).",
     "opencl_users": "The accounts that must reach the GPU. They are audited, and added to the devices' groups.",
     "opencl_programs": "Executables, libraries and Python environments to examine.",
     "opencl_video": "Whether the [video drivers](video.md) are installed and required too.",
-    "opencl_expect": "[What the host must have](fleet.md#expectations-and-waivers).",
-    "opencl_waivers": "[The findings that are accepted](fleet.md#expectations-and-waivers).",
+    "opencl_expect": "[What the host must have](../how-to/fleet.md#expectations-and-waivers).",
+    "opencl_waivers": "[The findings that are accepted](../how-to/fleet.md#expectations-and-waivers).",
     "opencl_require": "Which of `logs_device` and `strict_selection` must pass for every command.",
     "opencl_fail_on": "What fails a host: any of `error`, `warning` and `drift`. An error always does.",
-    "opencl_baseline": "A `report.json`, or its folder, [to compare with](fleet.md#drift).",
+    "opencl_baseline": "A `report.json`, or its folder, [to compare with](../how-to/fleet.md#drift).",
     "opencl_restart": "The services that `provision` may restart, in order.",
     "opencl_verify": "Whether `provision` audits and proves its result.",
     "opencl_proxy": "A proxy's URL, for the package manager and for signing keys.",

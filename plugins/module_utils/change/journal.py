@@ -1,7 +1,7 @@
 """Change a file only after recording what was there, so that nothing is ever lost and all can be put back.
 
-Each change has a numbered folder under FOLDER; docs/provisioning.md gives the format. A folder with no record is a
-change that never began.
+Each change has a numbered folder under FOLDER; docs/how-to/provisioning.md gives the format. A folder with no record
+is a change that never began.
 """
 
 from __future__ import annotations

@@ -1,6 +1,6 @@
 """The one rule for proofs and for running workloads: a stage is on the CPU when most of its work is. Pure.
 
-docs/cpu.md says from which measurements the thresholds come.
+docs/reference/cpu.md says from which measurements the thresholds come.
 """
 
 from __future__ import annotations

@@ -63,7 +63,7 @@ C = TypeVar("C")
 
 @dataclass(frozen=True)
 class Rule(Generic[C]):
-    """The function's name is the finding's code, and its docstring is the entry in docs/findings.md."""
+    """The function's name is the finding's code, and its docstring is the entry in docs/reference/findings.md."""
 
     check: Callable[[C], Iterator[Finding]]
     severity: str

@@ -24,7 +24,7 @@ from ..model.workload import (
 from . import fixes, sandboxes
 from .rule import EVERY_VENDOR, following, rule
 
-_STRICT = "Make it ask for a GPU and fail without one, as docs/strict.md shows, and restart it."
+_STRICT = "Make it ask for a GPU and fail without one, as docs/how-to/strict.md shows, and restart it."
 _MOVE_IT = "Move that work to the GPU or, if it is meant to be on the CPU, accept it with max_cpu_cores."
 _DECLARE = "If it should hold one at all times, name it in opencl_workloads."
 
@@ -210,8 +210,8 @@ def workload_stage_on_cpu(case: Running) -> Iterator[Finding]:
     for stage in (stage for stage, state in workload.stages.items() if state == ON_CPU):
         message = f"The running {workload.label} holds a GPU, and does not {stage} on it."
         if stage != COMPUTE:
-            fix = f"Check that the GPU can {stage} its streams (`video` in the facts). Make it strict: docs/strict.md."
-            fix = case.advised(fix, programs.be_strict, stage)
+            fix = f"Check that the GPU can {stage} its streams (`video` in the facts)."
+            fix = case.advised(f"{fix} Make it strict: docs/how-to/strict.md.", programs.be_strict, stage)
             causes = [each for each in case.seen if each.code.startswith("video_") and each.severity == ERROR]
             yield case.after(causes[0], case.finding(message, fix)) if causes else case.finding(message, fix)
         elif workload.state in (ON_CPU, MIXED):

@@ -8,9 +8,9 @@ RESERVING_DRIVERS = ("vfio-pci", "pci-stub")
 # NVIDIA's smallest chips, which servers have for a console: GT218, GF108, GK107, GF119, GF117, GK208 and GP108.
 # Their ids are those of the PCI ID Repository's pci.ids.
 _CONSOLE_CHIPS = "0a60-0a7f 10c0-10df 0de0-0dff 0f00-0f1f 0fc0-0fff 1040-107f 1140-1140 1280-12bf 1d00-1d7f"
-# The graphics in AMD's processors, from Kaveri to Krackan. Intel's are always at one address.
+# The graphics in AMD's processors, from Kaveri to Krackan, by the same list. Intel's are always at one address.
 _AMD_PROCESSORS = (
-    "1114 1304-131d 13c0 1435 1506 150e 1586 15bf 15c8 15d8 15dd 15e7 1636 1638 163f 164c-164e 1681 1900-1902 "
+    "1114 1304-131d 13c0 1506 150e 1586 15bf 15c8 15d8 15dd 15e7 1636 1638 163f 164c-164e 1681 1900-1901 "
     "9830-983f 9850-985f 9870-9877 98e4"
 )
 _INTEL_PROCESSOR = "0000:00:02.0"

@@ -19,7 +19,7 @@ CLAIMS = {
 }
 
 _LOG_IT = "Have it print the name of its device when it starts."
-_SELECT_BY_TYPE = "Have it ask for a device of the type GPU and stop if there is none, as docs/strict.md shows."
+_SELECT_BY_TYPE = "Have it ask for a device of the type GPU and stop if there is none, as docs/how-to/strict.md shows."
 _PROVISION = "Provision the host, which installs and registers the planned runtime."
 
 

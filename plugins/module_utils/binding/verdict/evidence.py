@@ -17,7 +17,7 @@ ABILITIES = "abilities"
 """Not a run, but a question to the video drivers."""
 STRICT, LOOSE, UNKNOWN = "strict", "loose", "unknown"
 USUAL_SHARE = 0.95
-MANUAL = "the collection's docs/strict.md"
+MANUAL = "the collection's docs/how-to/strict.md"
 
 
 @dataclass(frozen=True)
