@@ -27,7 +27,7 @@ def test_the_manuals_links():
 
 def test_the_pages_that_the_code_names():
     texts = (path.read_text() for path in (*ROOT.glob("plugins/**/*.py"), *ROOT.glob("roles/**/*.yml")))
-    named = {name for text in texts for name in re.findall(r"docs/[\w/-]+\.\w+", text)}
+    named = {name for text in texts for name in re.findall(r"docs/[\w/.-]+\w", text)}
     assert named
     assert [name for name in named if not exists(ROOT, name)] == []
 
