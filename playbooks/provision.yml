@@ -151,7 +151,7 @@
       gpuhost.opencl.opencl_outcome:
         facts: "{{ __opencl_verify_facts }}"
         proofs: "{{ __opencl_verify_proofs }}"
-        profiles: "{{ __opencl_verify_profiles }}"
+        profiles: "{{ {} if __opencl_verify_profiles is skipped else __opencl_verify_profiles }}"
         simulation: "{{ __opencl_simulation }}"
         changes: "{{ __opencl_changes }}"
         stopped: "{{ __opencl_stopped }}"

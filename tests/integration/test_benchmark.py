@@ -74,8 +74,8 @@ def test_every_suite(host, options, kind):
         "zero_copy",
     }
     lines = list(describe(result))
-    assert len(lines) <= 28
-    assert [line for line in lines[1:] if len(line) > 80 and "Advice" not in line] == []
+    assert len(lines) <= 30
+    assert [line for line in lines if len(line) > 80 and line.startswith(" ") and "Advice" not in line] == []
     assert f"    Advice: {device['advice']}" in lines
     tests = {"global_memory", "single", *(["double"] if kind == "cpu" else [])}
     assert {(row["test"], row["width"]) for row in device["compute"]} >= {

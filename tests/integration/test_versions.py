@@ -28,6 +28,7 @@ def test_the_main_job(boot, tmp_path, target, controller, core):
     variables += f" opencl_report_dir={host.report}"
     run = run_ansible(tmp_path / "bin/ansible-playbook", "gpuhost.opencl.provision", *host.login(), "-e", variables)
     assert run.code == 0, run.output
+    assert "DEPRECATION" not in run.output
     assert "Status: ok" in run.summary
     assert "{{ 6 * 7 }}.icd" in run.summary
     assert "{{ 6 * 7 }}.icd" in (host.report / "report.html").read_text()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import shlex
 from dataclasses import replace
 from typing import Mapping, Sequence
@@ -12,6 +11,7 @@ from typing import Mapping, Sequence
 from ..model.finding import Finding
 from ..model.snapshot import Node, Observer, Snapshot
 from ..model.workload import CONTAINER, POD, UNIT, Compose, Owner
+from ..packages import databases
 from . import fixes
 
 CREATE_AGAIN = "Create it again"
@@ -165,14 +165,6 @@ def restart(owner: Owner) -> str | None:
     return fixes.sudo("pct", "reboot", owner.name) if owner.engine == "proxmox" else None
 
 
-def _unattended(command: str) -> str:
-    """A build has no lists of packages, and nobody to ask."""
-    command = re.sub(
-        r"\b(apt|apt-get|dnf) (install|reinstall|purge|remove)\b", r"\g<0> -y", command.partition("  #")[0]
-    )
-    return f"apt-get update && {command}" if re.match(r"apt(-get)? (re)?install", command) else command
-
-
 def from_outside(finding: Finding, observer: Observer) -> Finding:
     """For a fault in files that are not the host's. Pasted on the host, the ordinary fix would change the host."""
     owner = observer.owner
@@ -188,7 +180,7 @@ def from_outside(finding: Finding, observer: Observer) -> Finding:
     elif fixes.is_command(finding.fix) and not finding.fix.startswith("unset "):
         command = finding.fix.replace("sudo ", "")
         inside = f"Inside {_title(owner)}, run as root: {command}"
-        fix = inside if is_whole_system(owner) else _change_image(owner, _unattended(command))
+        fix = inside if is_whole_system(owner) else _change_image(owner, databases.unattended(command))
     elif finding.fix.startswith("unset ") and owner.engine in _CLIENTS:
         names = " and ".join(finding.fix.partition("#")[0].split()[1:])
         fix = f"Take {names} out of the variables of {_title(owner)}, or out of its image. Then create it again"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Callable
 
 from ..model.snapshot import System
@@ -15,3 +16,10 @@ _BY_FAMILY: dict[str, Callable[[System], PackageDatabase]] = {"debian": AptDatab
 
 def of(system: System) -> PackageDatabase:
     return _BY_FAMILY.get(system.family, Rpm)(system)
+
+
+def unattended(command: str) -> str:
+    """A fix, for the build of an image: that has no lists of packages, and nobody to ask."""
+    asking = r"\b(apt|apt-get|dnf) (install|reinstall|purge|remove)\b"
+    command = re.sub(asking, r"\g<0> -y", command.partition("  #")[0])
+    return f"apt-get update && {command}" if re.match(r"apt(-get)? (re)?install", command) else command

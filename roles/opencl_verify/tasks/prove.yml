@@ -14,7 +14,7 @@
   gpuhost.opencl.opencl_outcome:
     facts: "{{ __opencl_verify_facts }}"
     proofs: "{{ __opencl_verify_proofs }}"
-    profiles: "{{ __opencl_verify_profiles }}"
+    profiles: "{{ {} if __opencl_verify_profiles is skipped else __opencl_verify_profiles }}"
     changes: "{{ __opencl_verify_changes }}"
     forgive_in_check_mode: true
   register: opencl_verify_result

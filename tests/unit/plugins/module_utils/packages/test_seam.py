@@ -15,8 +15,8 @@ PACKAGE_WORDS = re.compile(
 )
 # The files of change/ that observe or act. All its others plan.
 EFFECTS = """
-    affected_workloads configuration converge execution followups guard_files journal leftovers looking offers
-    rewriting services steps undo_preview undo_steps
+    affected_workloads configuration containers converge execution followups guard_files journal leftovers looking
+    offers rewriting services steps undo_preview undo_steps
 """
 PLANNERS = sorted(path for path in (UTILS / "change").rglob("*.py") if path.stem not in EFFECTS.split())
 
