@@ -47,6 +47,7 @@ def standing(workload: Workload) -> tuple[str, str]:
 
 _MARKS: Mapping[str, tuple[str, Callable[[HostOutcome], object]]] = {
     "changed": ("changed since the baseline", lambda host: host.drift),
+    "partly": ("only partly checked", lambda host: host.facts and host.facts.unchecked),
     "odd": ("unlike their peers", lambda host: host.outliers),
     "misplaced": ("with work on the CPU that was meant for a GPU", lambda host: host.misplaced_cores),
     "waived": ("with a waived finding", lambda host: any(finding.waived for finding in host.findings)),

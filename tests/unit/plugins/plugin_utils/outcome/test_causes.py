@@ -88,6 +88,7 @@ def test_what_was_not_checked_is_a_cause():
     hosts = [host(f"h{number}", unchecked=own) for number, own in enumerate(unseen)]
     assert [(each.code, len(each.hosts)) for each in Fleet.of("audit", hosts).causes] == [("not_checked", 40)]
     assert all("2 processes are hidden. Add --become." in form for form in everywhere(hosts))
+    assert "40 hosts only partly checked" in everywhere(hosts)[1]
 
 
 def test_a_run_that_proves_nothing_has_that_as_its_cause():
