@@ -50,7 +50,13 @@ def test_a_repair_is_not_finished_until_the_services_have_restarted(boot):
     assert "s3cret" not in json.dumps(facts)
 
     host.sh(f"mv /run/nvidia.icd {VENDORS}; dpkg --purge --force-depends pocl-opencl-icd libpocl2")
-    facts = host.diagnose(unit="lister")
+    alone = host.diagnose(unit="lister")
+    assert (list(states(alone)), one(alone, "workload_without_gpu")["subject"]) == (
+        ["lister.service"],
+        "lister.service",
+    )
+    assert {each["name"] for each in host.diagnose(pid=blur)["workloads"] if blur not in each["pids"]} == set()
+    facts = host.diagnose()
     stale = subjects(facts, "workload_stale")
     assert {name: each["severity"] for name, each in stale.items()} == {
         "blur.service": "error",
@@ -58,7 +64,6 @@ def test_a_repair_is_not_finished_until_the_services_have_restarted(boot):
         "lister.service": "warning",
     }
     assert subjects(facts, "workload_on_cpu")["blur.service"]["cause"] == "workload_stale"
-    assert one(facts, "workload_without_gpu")["subject"] == "lister.service"
 
     host.sh(stale["blur.service"]["fix"])
     services.ready(host, int(host.sh("systemctl show --value -p MainPID blur")))

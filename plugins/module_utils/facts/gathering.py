@@ -51,12 +51,14 @@ def gather(
     if container is not None:
         named = Declaration(CONTAINER, declarations.name(CONTAINER, container, "container"), source=BY_OBSERVER)
         facts = replace(view, subject=discovery.container(named)).facts()
-        found = discovery.only_named(discovery.discover([*declared, named], timeout)) if discover else None
+        found = discovery.only_named(discovery.discover([*declared, named], timeout), named) if discover else None
     elif discover:
-        declared += _observed(pid, unit)
+        observed = _observed(pid, unit)
+        declared += observed
         batch.add([discovery.job(declared, timeout)])
         seen, looked = batch.outcomes()
         facts, found = View.result(seen), discovery.result(looked, declared)
+        found = discovery.only_named(found, *observed) if observed else found
     else:
         facts, found = view.facts(), None
     first = facts

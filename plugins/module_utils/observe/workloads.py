@@ -85,9 +85,16 @@ def result(outcome: jobs.Outcome, declared: Sequence[Declaration] = ()) -> Disco
     )
 
 
-def only_named(found: Discovery) -> Discovery:
+def _is_meant(workload: Workload, subject: Declaration) -> bool:
+    """A subject that has the guard is listed as guarded."""
+    by_pid = subject.kind == PROCESS and subject.name in map(str, workload.pids)
+    return by_pid or (workload.kind, workload.name) == (subject.kind, subject.name)
+
+
+def only_named(found: Discovery, subject: Declaration) -> Discovery:
     """Without the workloads that were only discovered or guarded, and what could not be told of them."""
-    others = [each for each in found.workloads if each.declared_by not in (BY_NAME, BY_OBSERVER)]
+    unnamed = (each for each in found.workloads if each.declared_by not in (BY_NAME, BY_OBSERVER))
+    others = [each for each in unnamed if not _is_meant(each, subject)]
     return replace(
         found,
         workloads=[each for each in found.workloads if each not in others],
