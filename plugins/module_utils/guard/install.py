@@ -16,7 +16,7 @@ from ..child.channel import Channel
 from ..child.identity import Account
 from ..errors import Refusal
 from ..model.config_file import MANAGED
-from ..model.guard import DROP_IN, ENFORCE, WAIT, Guarded
+from ..model.guard import DROP_IN, ENFORCE, WAIT, Guarded, Play
 from ..model.workload import Declaration
 from ..observe import guarding
 from ..parsers import workloads
@@ -170,16 +170,10 @@ def wanted_files(
     earlier, expected = policy.among(present), policy.expected(guard.expect or {})
     timer = texts.get(TIMER_SERVICE) or kept.get(TIMER_SERVICE, b"").decode(errors="replace")
     containers.check_watchable(guard.watched, "User=root\n" in timer, lacking)
-    declared = workloads.parse(guard.workloads, "workloads")
-    known = {(each.kind, each.name) for each in (*declared, *(() if guard.exclusive else earlier.workloads))}
-    wishes = policy.Policy(
-        waivers=[policy.waiver(each) for each in guard.waivers],
-        workloads=[*declared, *(each for each in guard.watched if (each.kind, each.name) not in known)],
-        units=[
-            Guarded(name, guard.mode, float(guard.wait), expected, earlier.of(name).seen) for name in guard.services
-        ],
-    )
-    content = (wishes if guard.exclusive else wishes.added_to(earlier)).content()
+    waivers = [policy.waiver(each) for each in guard.waivers]
+    play = Play(guard.services, guard.watched, waivers, workloads.parse(guard.workloads, "workloads"))
+    units = [Guarded(name, guard.mode, float(guard.wait), expected, earlier.of(name).seen) for name in guard.services]
+    content = policy.among(kept).with_play(play, guard_files.guarded_units(kept)).with_units(units).content()
     return {
         **kept,
         PROGRAM: program.build(present.get(PROGRAM, b"")),

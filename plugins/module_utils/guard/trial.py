@@ -133,7 +133,7 @@ def _is_in_force(unit: str, drop_in: str, present: Files, wanted: Files) -> bool
 
 
 def _with_entry(wanted: Files, entry: Guarded) -> dict[str, bytes]:
-    return {**wanted, PATH: Policy(units=[entry]).added_to(among(wanted)).content() or b""}
+    return {**wanted, PATH: among(wanted).with_units([entry]).content() or b""}
 
 
 def of_all(present: Files, wanted: Files) -> tuple[dict[str, bytes], list[Trial]]:

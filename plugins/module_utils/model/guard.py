@@ -44,17 +44,45 @@ class Guarded:
 
 
 @dataclass(frozen=True)
+class Play:
+    """What one run has asked for. It is kept so that the next run for its services can take something back."""
+
+    units: Sequence[str] = ()
+    watched: Sequence[Declaration] = ()
+    """The containers that it names beside the units."""
+    waivers: Sequence[Waiver] = ()
+    workloads: Sequence[Declaration] = ()
+
+    @property
+    def services(self) -> list[str]:
+        return sorted([*self.units, *(f"{each.kind}={each.name}" for each in self.watched)])
+
+    def replaces(self, earlier: Play) -> bool:
+        return set(earlier.services) <= set(self.services) if earlier.services else not self.services
+
+
+@dataclass(frozen=True)
 class Policy:
     version: int = VERSION
     waivers: Sequence[Waiver] = ()
     workloads: Sequence[Declaration] = ()
     units: Sequence[Guarded] = ()
+    plays: Sequence[Play] = ()
+    """Whence the waivers and the workloads come."""
 
-    def added_to(self, earlier: Policy) -> Policy:
-        waivers = {(each.code, each.subject): each for each in (*earlier.waivers, *self.waivers)}
-        workloads = {(each.kind, each.name): each for each in (*earlier.workloads, *self.workloads)}
-        units = {each.unit: each for each in (*earlier.units, *self.units)}
-        return Policy(VERSION, list(waivers.values()), list(workloads.values()), list(units.values()))
+    def with_units(self, units: Sequence[Guarded]) -> Policy:
+        return replace(self, units=list({each.unit: each for each in (*self.units, *units)}.values()))
+
+    def with_play(self, play: Play, guarded: Sequence[str]) -> Policy:
+        """A file of 0.2.0 has no plays: all of it is from the run that named the `guarded` units."""
+        earlier = self.plays or [Play(guarded, (), self.waivers, self.workloads)]
+        plays = [play, *(each for each in earlier if not play.replaces(each))]
+        plays = [each for each in plays if each.watched or each.waivers or each.workloads]
+        plays.sort(key=lambda each: each.services)
+        named = [*(one for each in plays for one in each.watched), *(one for each in plays for one in each.workloads)]
+        waivers = {(one.code, one.subject): one for each in plays for one in each.waivers}
+        workloads = {(each.kind, each.name): each for each in named}
+        return replace(self, waivers=list(waivers.values()), workloads=list(workloads.values()), plays=plays)
 
     def content(self) -> bytes | None:
         """None where there is nothing to say."""

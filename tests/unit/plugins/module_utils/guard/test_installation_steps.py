@@ -66,7 +66,7 @@ def test_what_goes_is_named_and_a_run_that_only_adds_takes_nothing():
     ]
     added = install.wanted_files(install.Guard(**guard), stored)
     assert guard_files.losses(GuardState(stored), added) == []
-    assert [each.code for each in policy.parse(added[policy.PATH]).waivers] == ["a", "b"]
+    assert {each.code for each in policy.parse(added[policy.PATH]).waivers} == {"a", "b"}
 
 
 @pytest.mark.parametrize(
@@ -98,3 +98,21 @@ def test_a_later_run_leaves_the_settings_of_other_units_alone():
     assert second[drop_in("cam@.service")].endswith(b"--unit cam@%i.service\nTimeoutStartSec=230\n")
     assert b"Timeout" not in second[B]
     assert run(second, units=["b"]) == second
+
+
+def test_a_play_takes_back_its_own_waivers_and_workloads_and_no_others():
+    def run(present, units, *names):
+        waivers = [{"code": name, "reason": "r"} for name in names]
+        guard = install.Guard(units=units, waivers=waivers, workloads=list(names))
+        return install.wanted_files(guard, present, lacking=lambda _problem: None)
+
+    def kept(files):
+        stored = policy.parse(files[policy.PATH])
+        assert [each.name for each in stored.workloads] == [f"{each.code}.service" for each in stored.waivers]
+        return [each.code for each in stored.waivers]
+
+    both = run(run({}, ["a"], "misspelt", "shared"), ["b"], "own", "shared")
+    assert run(run(both, ["a"], "misspelt", "shared"), ["b"], "own", "shared") == both
+    assert kept(run(both, ["a"], "right")) == ["right", "own", "shared"]
+    assert kept(run(both, ["b", "c"])) == ["misspelt", "shared"]
+    assert kept(run(both, [])) == ["misspelt", "shared", "own"]
