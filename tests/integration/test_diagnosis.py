@@ -89,10 +89,14 @@ def test_a_video_driver_that_does_not_suit_its_gpu(host):
     found = cause(look(host, **decode), "video_driver_failed")
     assert "Ice Lake (8a52) is newer than i965, and needs iHD" in found["message"]
     assert found["fix"].startswith("No package source of this host has intel-media-va-driver. ")
-
-    host.archive.add("intel-media-va-driver", "21.1.1-1", {ihd: PurePath(i965)})
+    host.archive.add("intel-media-va-driver", "21.1.1-1", {ihd: PurePath("/opt/working.so")})
     host.archive.publish()
-    host.sh("apt-get update; apt-get install intel-media-va-driver")
+    host.sh("apt-get update")
+    mend(host, "video_driver_failed", **decode)
+
+    host.archive.add("intel-media-va-driver", "21.1.1-2", {ihd: PurePath(i965)})
+    host.archive.publish()
+    host.sh("apt-get update; apt-get install intel-media-va-driver; : >/var/log/dpkg.log")
     hardware.fit(host, replace(INTEL, device_id="46a6"))
     found = cause(look(host, **decode), "video_driver_failed")
     assert "needs iHD 21.3.5 or newer, and this is 21.1.1" in found["message"]
@@ -112,10 +116,13 @@ def test_a_video_driver_that_does_not_suit_its_gpu(host):
 def test_what_a_broken_command_was_refused(host):
     hardware.fit(host, AMD)
     hardware.install_runtime(host, AMD)
+    driver = video.install_va_driver(host, AMD)
+    host.archive.add("mesa-va-drivers", "25", {driver: PurePath(driver)})
+    host.archive.publish()
+    host.sh("apt-get update; dpkg --purge --force-depends mesa-va-drivers")
     video.install_va_driver(host, AMD, "-DDECODE=VAProfileVP9Profile0,VAProfileAV1Profile0")
-    found = cause(look(host, video=["decode"]), "video_engine_missing")
+    found = mend(host, "video_engine_missing", video=["decode"])
     assert "cannot decode H.264 or HEVC: its driver was built without them" in found["message"]
-    video.install_va_driver(host, AMD)
     hardware.fit(host, NVIDIA)
     hardware.install_runtime(host, NVIDIA)
     video.install_nvidia_libraries(host)
@@ -130,6 +137,7 @@ def test_what_a_broken_command_was_refused(host):
         "old": {"cmd": f"{FFMPEG} -c:v h264_nvenc -f null -", "env": {"STANDIN_FAULT": "old_api"}},
         "derived": {"cmd": f"{on_amd},hwmap=derive_device=opencl,avgblur_opencl,hwdownload -f null -"},
         "profile": {"cmd": f"{on_amd} -c:v hevc_vaapi -f null -"},
+        "several": {"cmd": f"{FFMPEG} -init_hw_device opencl=o:,device_type=gpu -f null -"},
         "steered": {"cmd": f"{on_amd} -c:v h264_vaapi -f null -", "env": {"LIBVA_DRIVER_NAME": "iHD"}},
     }
     proofs = run_tasks(host.login(), "opencl_binding_test", commands)
@@ -138,3 +146,11 @@ def test_what_a_broken_command_was_refused(host):
     assert "this runtime cannot share the decoder's surfaces" in proofs["derived"]["reason"]
     assert f"The GPU at {AMD.address} can encode h264 " in proofs["profile"]["reason"]
     assert proofs["steered"]["fix"].startswith("unset LIBVA_DRIVER_NAME")
+    host.sh(f"{FFMPEG} {proofs['several']['fix'].split('`')[3]} -vf format=nv12,hwupload,avgblur_opencl -f null -")
+
+    copy, device = proofs["derived"]["fix"].split("`")[1::2]
+    video.make_clips(host)
+    decoded = (
+        f"-hwaccel vaapi -hwaccel_device /dev/dri/renderD132 -hwaccel_output_format vaapi -i {video.CLIPS['h264']}"
+    )
+    host.sh(f"ffmpeg -v error {device} {decoded} -vf {copy},avgblur_opencl -f null -")

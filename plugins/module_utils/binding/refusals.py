@@ -6,12 +6,14 @@ Of what the command printed, only numbers and known names reach the answer.
 from __future__ import annotations
 
 import re
+import shlex
 from typing import NamedTuple, Sequence
 
 from ..model import versions
 from ..model.facts import Facts
 from ..model.finding import Finding
 from ..model.proof import COMPUTE, DECODE, ENCODE
+from ..model.video import VAAPI
 from ..vendors import nvidia
 
 _NVENC_VERSION = re.compile(r"required nvenc API version\. Required: (\d{1,3}\.\d) Found: (\d{1,3}\.\d)")
@@ -44,6 +46,7 @@ _NO_OPENCL = re.compile(
     r"|(?i:no OpenCL (platform|device))|Failed to (get number of|create) OpenCL|No matching devices found"
     r"|No devices found/left|\bcl[A-Z]\w+ (returned|failed)"
 )
+_SEVERAL, _SHOWN = "More than one matching device found", 3
 _DRIVER_CODES = ("video_driver_name", "video_libva_too_old", "video_driver_missing", "video_driver_failed")
 _BENEATH_CUDA = ("driver_", "gpu_", "device_", "fabric_", "sandboxed")
 """The starts of findings' codes."""
@@ -62,7 +65,9 @@ def stages(output: str, argv: Sequence[str]) -> list[str]:
     route = _lacks_a_route(output, argv)
     found = {
         DECODE: route or _NO_DRIVER.search(output) or _NO_FORMAT[DECODE].search(output),
-        COMPUTE: route or any(each.search(output) for each in (_NO_OPENCL, _NO_CUDA, _OLD_FOR_CUDA)),
+        COMPUTE: route
+        or _SEVERAL in output
+        or any(each.search(output) for each in (_NO_OPENCL, _NO_CUDA, _OLD_FOR_CUDA)),
         ENCODE: any(
             each.search(output) for each in (_NVENC_VERSION, _NO_FORMAT[ENCODE], _OTHER_ENCODER_FAULT, _PICTURES_FAIL)
         )
@@ -93,12 +98,26 @@ def _finding(facts: Facts, refused: Sequence[str], output: str) -> Finding | Non
     return None if cause and only_cuda and not video and not cause.code.startswith(_BENEATH_CUDA) else cause
 
 
+def _device_options(facts: Facts) -> list[str]:
+    """FFmpeg's options for each GPU, first for those that have VA-API. The type alone fits only on a host with one."""
+    decoding = {each.pci_address for each in facts.video if each.api == VAAPI}
+    gpus = [each for each in facts.devices if each.usable and each.selectors.get("ffmpeg")]
+    gpus.sort(key=lambda each: each.pci_address not in decoding)
+    return [f"`-init_hw_device {shlex.quote(each.selectors['ffmpeg'] or '')} -filter_hw_device gpu`" for each in gpus]
+
+
+def _one_of_several(facts: Facts) -> Cause:
+    by_number = "`-init_hw_device opencl=gpu:PLATFORM.DEVICE`, with the numbers that `clinfo -l` gives"
+    options = _device_options(facts)[:_SHOWN] or [by_number]
+    return Cause("Its choice of an OpenCL device fits more than one.", f"Name one, with {' or '.join(options)}.")
+
+
 def _route(facts: Facts) -> Cause | None:
     working = [each for each in facts.video if each.api]
     if not working or any(each.zero_copy for each in working):
         return None
     copy = "Copy each frame: put `hwdownload,format=nv12,hwupload` in the place of hwmap, and make the OpenCL device "
-    copy += "by itself, with `-init_hw_device opencl=ocl:,device_type=gpu -filter_hw_device ocl`."
+    copy += f"by itself, with {next(iter(_device_options(facts)), '`-init_hw_device opencl`')}."
     if any(gpu.vendor == "intel" for gpu in facts.gpus):
         copy += " Or install Intel's runtime in a build that has cl_intel_va_api_media_sharing."
     return Cause("It derives OpenCL from the video device, and this runtime cannot share the decoder's surfaces.", copy)
@@ -158,6 +177,8 @@ def explain(output: str, argv: Sequence[str], facts: Facts) -> Cause | None:
             f"It was built for a newer CUDA than driver {facts.nvidia.driver} runs.",
             f"Install a newer driver, or use a build of the program for CUDA {newest} or older.",
         )
+    if _SEVERAL in output:
+        return _one_of_several(facts)
     if _lacks_a_route(output, argv):
         return _route(facts)
     formats = (_formats(facts, stage) for stage, told in _NO_FORMAT.items() if told.search(output))
