@@ -96,6 +96,16 @@ def test_an_old_loader_and_the_programs_that_outgrew_it(nvidia):
     assert (shadowed["code"], nvidia.diagnose()["findings"]) == ("loaders_disagree", [])
 
 
+def test_a_runtime_that_is_to_go_asks_nothing_of_an_old_loader(empty):
+    hardware.compile_library(empty, "/opt/old/libOpenCL.so.1", OLD_LOADER, "-Wl,-soname,libOpenCL.so.1")
+    empty.sh(f"rm {LIB}/libOpenCL.so; echo /opt/old >/etc/ld.so.conf.d/000_old.conf; ldconfig")
+    empty.write(f"{VENDORS}/pocl.icd", "libpocl.so.2\n")
+    facts = empty.diagnose("intel")
+    assert "loader_too_old" not in codes(facts)
+    empty.sh(one(facts, "unplanned_runtime")["fix"].replace("apt-get", "apt-get -y"))
+    assert not {"loader_too_old", "unplanned_runtime"} & codes(empty.diagnose("intel"))
+
+
 def test_programs_are_read_and_never_run(empty):
     opens = '#include <dlfcn.h>\n#include <stdio.h>\nint main() { fopen("/ran", "w"); dlopen("libOpenCL.so", 1); }'
     links = "int clGetPlatformIDs(); int main() { return clGetPlatformIDs(); }"

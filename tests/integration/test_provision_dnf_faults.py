@@ -85,6 +85,17 @@ def test_a_kill_between_installing_the_loader_and_removing_its_rival(lab):
     assert NVIDIA.name in host.sh("dnf -q check; clinfo -l")
 
 
+def test_a_loader_that_its_package_keeps_elsewhere(lab):
+    host, folder = lab.host, f"{LIB64}/ocl-icd"
+    files = {f"{folder}/libOpenCL.so.1": PurePath("/opt/stock/libOpenCL.so.1"), "/etc/ld.so.conf.d/ocl.conf": folder}
+    lab.archive.add("ocl-icd", "2.3", files, Provides=ANY_LOADER).publish(host)
+    host.sh("dnf -qy --refresh upgrade ocl-icd")
+    hardware.install_cuda_loader(host)
+    assert host.converge(parts="loader")["steps"]
+    assert host.converge(parts="loader")["steps"] == []
+    assert host.diagnose()["loaders"][0]["path"].startswith(folder)
+
+
 def test_a_package_that_refuses_to_install_is_an_error_and_blocks_no_later_run(lab):
     RpmRepository("nvidia", "vendor").add("extra", "1", post="\n%pre\nexit 1").publish(lab.host)
     assert "Could not install extra: rpm left out extra" in attempt(lab)["refusal"]

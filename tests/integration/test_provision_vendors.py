@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from lab import hardware, images
-from lab.findings import codes, devices
+from lab.findings import codes, devices, one
 from lab.hardware import AMD, INTEL, LIB, NVIDIA, VENDORS
 from lab.repository import Repository
 from lab.ubuntu import KERNEL, Ubuntu
@@ -26,7 +26,7 @@ def converge(host, vendors="auto", parts="loader runtime purge", **variables):
     """Converge, and check that a dry run foretold the steps and that a second run has none."""
     dry = host.converge(vendors, parts, dry_run=True, **variables)
     real = host.converge(vendors, parts, **variables)
-    assert "refusal" not in real, real
+    assert "refusal" not in real, real["refusal"]
     assert dry["steps"] == real["steps"], dry
     assert host.converge(vendors, parts, **variables)["steps"] == []
     return real
@@ -181,14 +181,32 @@ def test_on_26_04_coffee_lake_gets_the_legacy_package_and_amd_the_distributions_
     lab.stock_intel(lab.archive, COFFEE_LAKE, "24.35.30872.45-1", legacy="-legacy")
     files = {AMD.library: lab.runtime(AMD), f"{VENDORS}/amdocl64.icd": "libamdocl64.so\n"}
     lab.archive.add("rocm-opencl-icd", "7.1.0-1", files, Provides="opencl-icd")
+    lab.archive.add("intel-media-va-driver", "26.1.2-1")
+    lab.archive.add("mesa-libgallium", "26.0.3-1", Provides="mesa-va-drivers")
     lab.archive.publish()
+    host.sh("dpkg --purge --force-depends mesa-va-drivers")
     for card in (COFFEE_LAKE, AMD):
         hardware.fit(host, card)
     assert "runtime_unsupported_gpu" in codes(host.diagnose())
     assert "The distribution has ROCm 7.1.0, not 6.4" in refusal(host, runtime_amd_version="6.4")
-    converge(host)
+    converge(host, video=True)
+    assert "mesa-libgallium" in host.installed()
     facts = host.diagnose()
     assert (facts["status"], {device["name"] for device in devices(facts)}) == ("ok", {"UHD 630", AMD.name})
+
+
+def test_a_module_that_linux_7_lacks_is_in_a_package_that_exists(ubuntu):
+    lab, kernel = ubuntu("26.04"), "7.0.0-14-generic"
+    host, listed = lab.host, f"/usr/lib/modules/{kernel}/modules.dep"
+    hardware.pretend_to_be(host, "ubuntu", "26.04", lab.codename, kernel)
+    hardware.fit(host, replace(AMD, driver=None))
+    host.write(listed, "kernel/fs/xfs/xfs.ko.zst:\n")
+    lab.archive.add(f"linux-modules-{kernel}", "7.0.0-14.14", {listed: "kernel/amdgpu/amdgpu.ko.zst:\n"})
+    lab.archive.publish()
+    host.sh("apt-get update")
+    install, load = one(host.diagnose("amd"), "driver_not_loaded")["fix"].split(" && ")
+    host.sh(install)
+    assert one(host.diagnose("amd"), "driver_not_loaded")["fix"].startswith(load)
 
 
 def test_haswell_gets_beignet_where_the_release_has_it(ubuntu):
