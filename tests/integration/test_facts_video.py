@@ -53,6 +53,17 @@ def test_va_api(boot):
     assert "intel-media-va-driver" in one(host.diagnose(video=["decode"]), "video_driver_missing")["fix"]
 
 
+def test_av1s_profile_2_and_a_gpu_that_is_off_the_bus(boot):
+    host = host_with(boot, INTEL)
+    video.install_va_driver(host, INTEL, "-DDECODE=VAProfileH264High,39")
+    assert host.diagnose("none", video=["decode"])["video"][0]["decode"] == ["h264", "av1-12", "av1-422-10"]
+    host.sh(f"rm -r /sys/bus/pci/devices/{INTEL.address}")
+    facts = host.diagnose("none", video=["decode"])
+    assert (facts["status"], [each["subject"] for each in facts["unchecked"]]) == ("warning", ["video"])
+    host.sh("rm -r /dev/dri")
+    assert codes(host.diagnose("none", video=["decode"]), "error") == {"no_gpu_fitted"}
+
+
 def test_nvdec_and_nvenc(boot):
     host = host_with(boot, NVIDIA)
     hardware.install_runtime(host, NVIDIA)

@@ -9,7 +9,7 @@ from typing import Iterator
 from ..model import versions
 from ..model.diagnosis import Explanation
 from ..model.finding import ERROR, INFO, Finding
-from ..model.snapshot import Gpu, Runtime
+from ..model.snapshot import Gpu, Runtime, Snapshot
 from ..vendors import intel, intel_ids
 from . import fixes, patients
 from .hardware import identify
@@ -50,6 +50,24 @@ def _gpu_that_hides_the_rest(case: Case, runtime: Runtime) -> Gpu | None:
         return None
     families = ((gpu, intel_ids.family(gpu.device_id)) for gpu in case.fitted("intel") if gpu.kernel_driver == "i915")
     return next((gpu for gpu, family in families if family and family.runtime == intel_ids.BEIGNET), None)
+
+
+def _left_out_of_kfd(host: Snapshot, gpu: Gpu) -> tuple[str, str, str]:
+    """The reason, its proof and the fix. KFD gives a new chip by its number, and an old one by its name."""
+    told = {
+        "PCI rejects atomics": ("its slot has no PCIe atomics", "Move it to a slot of the processor, or plan mesa."),
+        r"GC IP .*not supported in kfd": (
+            "this kernel cannot compute on its chip",
+            "Boot a newer kernel, or plan mesa.",
+        ),
+        "not supported in kfd": ("the kernel offers ROCm no chip of its kind", "Plan mesa."),
+    }
+    for pattern, (why, fix) in told.items():
+        for line in host.machine.kernel_log.get(gpu.pci_address, ()):
+            if re.search(pattern, line):
+                return why, f"the kernel logged: {line}", fix
+    look = "Look first at `sudo dmesg | grep kfd`: the slot may lack PCIe atomics, or the kernel may be too old."
+    return "the kernel has left it out of KFD's topology", identify(gpu), f"{fixes.NOT_KNOWN} {look}"
 
 
 @rule(ERROR)
@@ -98,8 +116,7 @@ def runtime_declines_gpu(case: Case) -> Iterator[Finding]:
             why, proof = f"releases as old as {runtime.version} may stop at the GPU at {old.pci_address}", identify(old)
             fix = "Install a release of the runtime from 24 on, or turn off the older GPU in the firmware's settings."
         elif absent:
-            why, proof, reboot = "the kernel has left it out of KFD's topology", identify(gpu), True
-            fix = "Move it to one of the processor's own slots, which have PCIe atomics, or plan mesa."
+            (why, proof, fix), reboot = _left_out_of_kfd(case.host, gpu), True
         else:
             continue
         message = f"{patient.title} does not take the GPU at {gpu.pci_address}: {why}."

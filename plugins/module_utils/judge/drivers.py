@@ -19,6 +19,7 @@ _NO_FIRMWARE = re.compile(r"firmware (?:load for )?(\S+\.bin):? (?:fetch )?faile
 _OPTIONAL_FIRMWARE = re.compile(r"dmc|huc|gsc|_ta\.bin")
 """The GPU computes without these."""
 _NO_ADDRESS_SPACE = re.compile(r"BAR[0-9] is 0M @ 0x0")
+_UNKNOWN_TO_AMDGPU = re.compile(r"Failed to add \w+ ip block")
 
 
 def quoted(host: Snapshot, address: str) -> list[str]:
@@ -59,6 +60,9 @@ def _why_not_started(host: Snapshot, gpu: Gpu) -> tuple[str, str, str | None] | 
         if "force_probe=" in line and not gpu.kernel_driver:
             fix = "Boot a newer kernel. Until then, the force_probe setting in the kernel's line lets this one try."
             return line, f"Linux {host.system.kernel} does not support it yet", fix
+        if _UNKNOWN_TO_AMDGPU.search(line) and not gpu.kernel_driver:
+            fix = "Boot a newer kernel, or install AMD's kernel driver of a release that lists this GPU."
+            return line, f"the amdgpu of Linux {host.system.kernel} does not know its chip", fix
         if firmware and not _OPTIONAL_FIRMWARE.search(firmware[1]) and any(map(_GAVE_UP.search, lines)):
             package = fixes.packages(host).firmware(gpu.vendor, host)
             install = fixes.restore(host, package)

@@ -67,6 +67,12 @@ def provide(host: Snapshot, library: str) -> str:
     return install(host, [package])
 
 
+def rebuild_initramfs(host: Snapshot, kernel: str) -> str:
+    if host.system.family == "debian":
+        return sudo("update-initramfs", "-u", "-k", kernel)
+    return sudo("dracut", "--force", "--kver", kernel)
+
+
 def set_for_all(setting: str) -> str:
     return f"echo {setting} | sudo tee -a /etc/environment  # a service needs it under Environment="
 

@@ -176,27 +176,6 @@ def driver_not_loaded(case: Case) -> Iterator[Finding]:
             yield kernel_modules.explained(finding, host, gpu, _module(vendor, gpu))
 
 
-@rule(ERROR)
-def driver_mismatch(case: Case) -> Iterator[Finding]:
-    """NVIDIA's loaded kernel module and its library differ in version, as after an upgrade with no reboot.
-
-    Seen as: `Failed to initialize NVML: Driver/library version mismatch`; `API mismatch` in `dmesg`.
-    Evidence: Both versions.
-    Fix: Reboot.
-    """
-    module, library = case.host.machine.nvidia_module, nvidia.library_version(case.host)
-    if module and library and module != library and (case.plan.auto or "nvidia" in case.plan.vendors):
-        inside = case.host.system.container
-        yield Finding(
-            "nvidia",
-            f"The loaded NVIDIA module is {module}, and the library is {library}. A reboot is needed.",
-            [f"/proc/driver/nvidia/version: {module}", *(each.library for each in case.host.runtimes_of("nvidia"))],
-            "sudo reboot" + ("  # the host; and keep driver libraries out of the container's image" if inside else ""),
-            reboot=True,
-            blocks="nvidia",
-        )
-
-
 def outdated_card(case: Case) -> Gpu | None:
     """A GPU that runs on a 4xx driver although every NVIDIA GPU of the host could have a current one."""
     gpus, branch = case.fitted("nvidia"), nvidia.branch(case.host)

@@ -257,6 +257,8 @@ def software_gpu(case: Case) -> Iterator[Finding]:
 def no_gpu_fitted(case: Case) -> Iterator[Finding]:
     """The plan is `auto`, and there is no GPU on the PCI bus. Management chips and virtual displays are not GPUs.
 
+    It is an error where video is expected, unless the bus cannot tell, as under WSL2.
+
     Evidence: None found in `/sys/bus/pci/devices`.
     Fix: Name the vendor in the plan, so that a GPU that has dropped off the bus is an error.
     """
@@ -266,6 +268,7 @@ def no_gpu_fitted(case: Case) -> Iterator[Finding]:
             "No GPU is fitted.",
             ["no display controller on PCI, other than management chips and virtual displays"],
             "If this host should have one, look for it with `lspci` and name its vendor in opencl_vendors.",
+            ERROR if case.host.video_expected and not case.host.may_have_gpu_off_the_bus else "",
         )
 
 

@@ -21,6 +21,7 @@ from . import (
     hardware,
     icds,
     loaders,
+    mismatch,
     next_boot,
     offers,
     programs,
@@ -35,6 +36,7 @@ from .rule import Case, Rule
 _ABOUT_THE_HOST = {
     "Driver": drivers,
     "Kernel and hardware": hardware,
+    "NVIDIA's versions": mismatch,
     "Next boot": next_boot,
     "Access": access,
     "Container": containers,

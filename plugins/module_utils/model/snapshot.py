@@ -168,6 +168,19 @@ class NextKernel:
 
 
 @dataclass(frozen=True)
+class ModuleFile:
+    name: str
+    """nvidia or nvidia-uvm."""
+    kernel: str
+    path: str
+    version: str
+    taken: bool = True
+    """Whether modprobe takes it, and not another of its name."""
+    changed_since_boot: bool = False
+    package: str | None = None
+
+
+@dataclass(frozen=True)
 class GpuState:
     """What NVIDIA's driver finds wrong with a GPU."""
 
@@ -203,6 +216,9 @@ class Machine:
     kernel_log: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By PCI address, the kernel's complaints. Like the states, they are gathered only for GPUs that fail."""
     states: Sequence[GpuState] = ()
+    nvidia_files: Sequence[ModuleFile] = ()
+    nvidia_uvm: str | None = None
+    """The version of that module, if it is loaded and tells one."""
 
 
 @dataclass(frozen=True)
@@ -516,6 +532,12 @@ class Snapshot:
     @property
     def gpus(self) -> Sequence[Gpu]:
         return self.machine.gpus
+
+    @property
+    def may_have_gpu_off_the_bus(self) -> bool:
+        """WSL2, sandboxes and systems on a chip have one. Such a GPU's video driver is not asked."""
+        signs = (self.system.wsl, self.machine.bus_error, self.machine.nodes)
+        return not self.gpus and (any(signs) or any(each.drives_hardware for each in self.runtimes))
 
     @property
     def failing_gpus(self) -> list[Gpu]:

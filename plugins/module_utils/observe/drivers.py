@@ -11,6 +11,7 @@ from typing import Iterator
 
 from ..model.snapshot import Gpu, GpuState, Snapshot
 from ..probe import nvml
+from ..system import files
 from .live import nvidia
 
 _LOG, _UVM = "/dev/kmsg", "/dev/nvidia-uvm"
@@ -35,14 +36,16 @@ def _read_log() -> str:
     return log.decode(errors="replace")
 
 
-def complaints(log: str, address: str, device_id: str = "") -> list[str]:
+def complaints(log: str, address: str, device_id: str = "", vendor: str = "") -> list[str]:
     """The last distinct ones about a PCI device.
 
     NVIDIA's Xid lines leave out the address's function, and an old i915 names only the id of a GPU that it declines.
+    KFD names the id of one that lacks atomics, and only the chip of one that it does not know.
     """
     slot, _dot, function = address.partition(".")
     by_id = rf"force_probe={re.escape(device_id or address)}\b"
-    about = re.compile(rf"{re.escape(slot)}(\.{re.escape(function)}|\))|{by_id}")
+    by_kfd = rf"|skipped device 1002:{re.escape(device_id)}\b|not supported in kfd" if vendor == "amd" else ""
+    about = re.compile(rf"{re.escape(slot)}(\.{re.escape(function)}|\))|{by_id}{by_kfd}")
     lines = [
         " ".join(text.replace(r"\x0a", " ").split())[:300]
         for priority, text in re.findall(r"^([0-9]{1,4}),[^;\n]*;(.*)", log, re.MULTILINE)
@@ -84,7 +87,12 @@ def ask(host: Snapshot, timeout: float) -> Snapshot:
     sick = [gpu for gpu in host.gpus if gpu in failing or gpu.pci_address in host.video_diagnoses]
     machine = replace(
         host.machine,
-        kernel_log={gpu.pci_address: complaints(log, gpu.pci_address, gpu.device_id) for gpu in sick},
+        kernel_log={gpu.pci_address: complaints(log, gpu.pci_address, gpu.device_id, gpu.vendor) for gpu in sick},
         states=list(_nvidia_states(nvidias, timeout)) if nvidias else [],
     )
+    if host.machine.nvidia_module and any(gpu.vendor == "nvidia" for gpu in failing):
+        from . import nvidia_modules
+
+        uvm = files.read_text("/sys/module/nvidia_uvm/version") or None
+        machine = replace(machine, nvidia_files=nvidia_modules.observe(host), nvidia_uvm=uvm)
     return replace(host, machine=machine)

@@ -106,6 +106,8 @@ def _unchecked(snapshot: Snapshot) -> Iterator[Unchecked]:
     for each in snapshot.video if snapshot.video_expected else ():
         if "untried" in (each.fault, each.encode_fault):
             yield Unchecked(f"video on {each.pci_address}", f"It could not be asked: {each.error}.")
+    if snapshot.video_expected and snapshot.may_have_gpu_off_the_bus:
+        yield Unchecked("video", "Only GPUs on the PCI bus are asked what they decode and encode. Prove a command.")
     if not interpreter():
         yield Unchecked(
             BORROWED,

@@ -61,8 +61,10 @@ static unsigned largest(void) { return fault("small") ? 64 : 4096; }
 
 static VAStatus attributes(DRIVER, VAProfile profile, VAEntrypoint entrypoint, VAConfigAttrib *list, int count) {
     int deep = profile == VAProfileHEVCMain10 || profile == VAProfileVP9Profile2;
+    unsigned formats = VA_RT_FORMAT_YUV420 | (deep ? VA_RT_FORMAT_YUV420_10 : 0);
+    if (profile == 39) formats = VA_RT_FORMAT_YUV420_12 | VA_RT_FORMAT_YUV422_10; /* AV1's 2, newer than the headers. */
     for (; count--; list++) switch (list->type) {
-        case VAConfigAttribRTFormat: list->value = VA_RT_FORMAT_YUV420 | (deep ? VA_RT_FORMAT_YUV420_10 : 0); break;
+        case VAConfigAttribRTFormat: list->value = formats; break;
         case VAConfigAttribRateControl: list->value = VA_RC_CQP | VA_RC_CBR | VA_RC_VBR; break;
         case VAConfigAttribEncMaxRefFrames: list->value = 1; break;
         case VAConfigAttribMaxPictureWidth:

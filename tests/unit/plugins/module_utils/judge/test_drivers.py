@@ -49,6 +49,7 @@ def causes(host, vendors="auto"):
 
 SILENT, UNBOUND = fitted(H100).nvidia(), fitted(replace(H100, kernel_driver=None)).nvidia()
 CRASHING = its_runtime(fitted(IRIS).runtime("intel"), listing=model.Listing(failure=model.Failure("crashed", "Abort")))
+NOT_IN_KFD = fitted(replace(RADEON, in_kfd=False)).runtime("amd")
 SICK = {
     "no firmware for an Iris": (logged(CRASHING, *WEDGED), "gpu_start_failed", "firmware-misc-nonfree"),
     "no firmware for a Radeon": (
@@ -71,6 +72,22 @@ SICK = {
         "gpu_start_failed",
         "Boot a newer kernel",
     ),
+    "a Radeon that is newer than amdgpu": (
+        logged(
+            fitted(replace(RADEON, kernel_driver=None)).runtime("amd"),
+            f"amdgpu {AT}: amdgpu: Failed to add psp ip block(MP0_HWIP:0xe0003)",
+        ),
+        "gpu_start_failed",
+        "Boot a newer kernel",
+    ),
+    "no atomics": (logged(NOT_IN_KFD, "skipped device 1002:73df, PCI rejects atomics"), "runtime_declines_gpu", "slot"),
+    "newer than KFD": (
+        logged(NOT_IN_KFD, "GC IP 0b0004  not supported in kfd"),
+        "runtime_declines_gpu",
+        "newer kernel",
+    ),
+    "older than KFD": (logged(NOT_IN_KFD, "amdgpu: OLAND  not supported in kfd"), "runtime_declines_gpu", "Plan mesa"),
+    "left out of KFD, with the log closed": (NOT_IN_KFD, "runtime_declines_gpu", "The cause is not known"),
     "after a suspend": (in_state(SILENT, "uvm"), "gpu_needs_reset", "rmmod nvidia_uvm"),
     "one of eight is lost": (in_state(fitted(*EIGHT).nvidia(*EIGHT[1:]), "lost"), "gpu_needs_reset", "sudo reboot"),
     "a fabric with no manager": (
@@ -132,6 +149,14 @@ SICK = {
 def test_there_is_one_cause(host, code, fix):
     (found,) = causes(host)
     assert (found.code, fix in found.fix) == (code, True), found
+
+
+@pytest.mark.parametrize("vendors", ["auto", "none"])
+def test_video_is_expected_and_no_gpu_is_on_the_bus(vendors):
+    host = MadeUpHost(more={"video_expected": ["decode"]})
+    assert [each.code for each in causes(host, vendors)] == ["no_gpu_fitted"]
+    wsl = replace(host, system=replace(UBUNTU, kernel="5.15.153.1-microsoft-standard-WSL2"))
+    assert causes(wsl, vendors) == causes(machine(host, nodes=NODES), vendors) == []
 
 
 def test_a_pocl_that_cannot_link():

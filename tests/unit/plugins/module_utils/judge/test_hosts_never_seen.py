@@ -38,10 +38,6 @@ def cause(facts):
     return found
 
 
-def test_a_card_that_kfd_has_left_out():
-    assert "PCIe atomics" in cause(describe([replace(RADEON, in_kfd=False)], runtime("amd"))).fix
-
-
 def test_what_a_runtime_printed_is_quoted_even_if_it_is_not_understood():
     assert "it printed: a new reason" in cause(describe([RADEON], runtime("amd", said="a new reason\n"))).evidence
 

@@ -29,6 +29,14 @@ def test_only_the_kernels_complaints_about_that_card_are_kept(chatter):
     ]
 
 
+def test_kfd_gives_no_address():
+    lines = [f"kfd kfd: amdgpu: skipped device 1002:{each}, PCI rejects atomics 700<730" for each in ("67df", "699f")]
+    lines.append("kfd kfd: amdgpu: GC IP 0b0004 not supported in kfd")
+    log = "".join(f"6,1,1,-;{line}\n" for line in lines)
+    assert drivers.complaints(log, "0000:03:00.0", "67df", "amd") == [lines[0], lines[2]]
+    assert drivers.complaints(log, "0000:01:00.0", "2330", "nvidia") == []
+
+
 @pytest.mark.parametrize(("number", "kinds"), [(errno.EIO, ["uvm"]), (errno.EACCES, [])])
 def test_a_uvm_module_that_has_failed_and_a_log_that_is_closed(monkeypatch, number, kinds):
     def refuse(path, _flags):
