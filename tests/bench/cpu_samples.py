@@ -8,8 +8,9 @@ import time
 from collections import Counter
 
 from ansible_collections.gpuhost.opencl.plugins.module_utils.cpu import running
+from bench import sources
 from lab import images
-from lab.host import ROOT, Host
+from lab.host import Host
 
 TURNS, MOST_COST, MOST_POINTS = 60, 0.01, 10
 # It counts its rounds for a quarter of a second, each time that it is asked.
@@ -74,8 +75,4 @@ sys.exit(not all([agree("Against perf", ours, Counter({{name: float(share) for s
 
 def in_the_lab():
     with Host(PERF) as host:
-        for folder, target in ((ROOT / "plugins", "/opt/ansible_collections/gpuhost/opencl"), (ROOT / "tests", "/opt")):
-            files = (path for path in folder.rglob("*.py"))
-            top = folder if folder.name == "tests" else ROOT
-            host.unpack({str(path.relative_to(top)): path.read_bytes() for path in files}, target)
-        print(host.sh("cd /opt; python3 -", stdin=BESIDE_PERF.encode()), end="")
+        print(sources.run(host, BESIDE_PERF), end="")

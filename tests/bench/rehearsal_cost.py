@@ -3,26 +3,27 @@
 import subprocess
 import sys
 
+from bench import sources
 from lab import busy
-from lab.host import ROOT, Host
+from lab.host import Host
 
 TARGET = 0.3
-MEASURE = """
+MEASURE = f"""
 import statistics, sys, time
 from dataclasses import replace
-from module_utils.binding import runs
-from module_utils.binding.command import prepared
-from module_utils.binding.supervisor import Conditions
-from module_utils.system import mounts
-from module_utils.trace.tracer import Tracer
+from {sources.COLLECTION}.binding import runs
+from {sources.COLLECTION}.binding.command import prepared
+from {sources.COLLECTION}.binding.supervisor import Conditions
+from {sources.COLLECTION}.system import mounts
+from {sources.COLLECTION}.trace.tracer import Tracer
 
 def seconds(command):
     started = time.perf_counter()
     assert runs.run("control", command, Conditions(Tracer())).succeeded
     return time.perf_counter() - started
 
-defaults = {"cmd": "true", "timeout": 60, "max_written_mib": 2048}
-with prepared(defaults) as plain, prepared({**defaults, "unit": sys.argv[1] or None}) as command:
+defaults = dict(cmd="true", timeout=60, max_written_mib=2048)
+with prepared(defaults) as plain, prepared(dict(defaults, unit=sys.argv[1] or None)) as command:
     assert command.isolated
     turns = [(seconds(command), seconds(replace(plain, no_namespace="none is wanted"))) for _ in range(15)]
 print(*map(statistics.median, zip(*turns)), len(mounts.visible()))
@@ -37,7 +38,7 @@ def report(what, printed):
 
 def here():
     """On this machine, as root."""
-    done = subprocess.run([sys.executable, "-c", MEASURE, ""], cwd=ROOT / "plugins", stdout=subprocess.PIPE, check=True)
+    done = subprocess.run([sys.executable, "-c", MEASURE, ""], stdout=subprocess.PIPE, check=True)
     return report("A command", done.stdout)
 
 
@@ -46,12 +47,9 @@ def in_the_lab():
         busy.define(
             host, {"job": "DynamicUser=yes\nStateDirectory=job\nSystemCallFilter=@system-service\nExecStart=true"}
         )
-        host.diagnose()  # This brings the collection there.
-        host.write("/run/measure.py", MEASURE)
         host.sh("for n in $(seq 50); do mount -m -t tmpfs more /mnt/$n; done")
         met = [
-            report(what, host.sh(f"python3 /run/measure.py '{unit}'"))
-            for what, unit in (("A command", ""), ("A service", "job"))
+            report(what, sources.run(host, MEASURE, unit)) for what, unit in (("A command", ""), ("A service", "job"))
         ]
     if not all(met):
         sys.exit("FAILED")

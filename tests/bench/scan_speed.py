@@ -3,8 +3,9 @@
 import json
 import sys
 
+from bench import sources
 from lab import clients, hardware, images, services
-from lab.host import ROOT, Host
+from lab.host import Host
 
 COUNTS, ROUNDS = (1250, 2500, 5000), 7
 CROWD = """
@@ -18,7 +19,7 @@ int main(int count, char **words) {
 # The time that sampling sleeps is the same for any number of processes, and passes beside the probes.
 MEASURE = f"""
 import json, resource, statistics, subprocess, time
-from module_utils.observe import workloads
+from {sources.COLLECTION}.observe import workloads
 workloads.GLANCE = 0.001
 contenders = [workloads.discover, lambda: subprocess.run(["ps", "-e"], stdout=subprocess.DEVNULL, check=True)]
 def timed(function):
@@ -38,13 +39,10 @@ def compare():
         services.install(host)
         services.spawn(host)
         clients.compile_program(host, "/opt/crowd", CROWD)
-        sources = (ROOT / "plugins/module_utils").rglob("*.py")
-        host.unpack({str(path.relative_to(ROOT / "plugins")): path.read_bytes() for path in sources}, "/opt")
-        host.sh("python3 -m compileall -q /opt/module_utils")
         each_process = []
         for before, count in zip((0, *COUNTS), COUNTS, strict=False):
             host.sh(f"/opt/crowd {count - before} >/dev/null 2>&1 </dev/null")
-            ours, theirs, peak, found = json.loads(host.sh("cd /opt; python3 -", stdin=MEASURE.encode()))
+            ours, theirs, peak, found = json.loads(sources.run(host, MEASURE))
             print(
                 f"{count} processes: discovery {ours * 1000:.0f} ms, ps -e {theirs * 1000:.0f} ms, "
                 f"{ours / theirs:.1f} times as long, {peak:.0f} MiB (medians of {ROUNDS})"
