@@ -37,7 +37,7 @@ def device_node_missing(case: Case) -> Iterator[Finding]:
     """The driver is loaded, and a device node that the runtime needs does not exist.
 
     Nodes are recorded before any probe, because NVIDIA's library creates them when root loads it. There is no
-    finding where a setuid `nvidia-modprobe` lets the audited account do the same, and the GPU computes.
+    finding where a setuid `nvidia-modprobe` lets the audited account do the same, and the GPU works.
 
     Seen as: It works after someone has run `sudo clinfo` once; -1001 or error 999 after each boot.
     Evidence: The missing nodes.
@@ -46,8 +46,8 @@ def device_node_missing(case: Case) -> Iterator[Finding]:
     missing: dict[str, list[str]] = {}
     for vendor, pattern, nodes in needs(case):
         bound = any(gpu.kernel_driver in VENDORS[vendor].kernel_drivers for gpu in case.fitted(vendor))
-        matters = pattern in _ALWAYS_REQUIRED or not case.usable_from(vendor)
-        made_on_demand = vendor == "nvidia" and case.host.observer.can_create_nodes and case.usable_from(vendor)
+        matters = pattern in _ALWAYS_REQUIRED or not case.works(vendor)
+        made_on_demand = vendor == "nvidia" and case.host.observer.can_create_nodes and case.works(vendor)
         if bound and matters and not made_on_demand and not nodes and not case.cause(vendor):
             missing.setdefault(vendor, []).append(pattern)
     # Seen from the host, it is the host that lacks the node.
@@ -102,7 +102,7 @@ def device_node_stale(case: Case) -> Iterator[Finding]:
     Fix: Make the node again, and correct the script, udev rule or container configuration that made it.
     """
     for vendor, _pattern, nodes in needs(case):
-        for node in () if case.usable_from(vendor) else nodes:
+        for node in () if case.works(vendor) else nodes:
             major = case.host.machine.majors.get(node.path)
             stale = None if node.access == "absent" else _staleness(node, major)
             if stale:

@@ -1,4 +1,4 @@
-"""Rules that give the kernel driver's own reason why a GPU does not compute. A GPU that works is never asked about."""
+"""Rules that give the kernel driver's own reason why a GPU does not work. One that works is never asked about."""
 
 from __future__ import annotations
 
@@ -32,7 +32,8 @@ def _failing(case: Case) -> Iterator[tuple[str, Gpu]]:
     for vendor in case.plan.gpu_vendors:
         for gpu in () if vendor == "mesa" and case.usable_from(vendor) else case.fitted(vendor):
             driven = gpu.kernel_driver in (None, *VENDORS[vendor].kernel_drivers)
-            if driven and gpu in case.host.failing_gpus and not gpu.powered_off and gpu.pci_address not in blamed:
+            fails = gpu in case.host.failing_gpus and (case.plan.opencl or not case.host.decodes(gpu))
+            if driven and fails and not gpu.powered_off and gpu.pci_address not in blamed:
                 yield vendor, gpu
 
 
@@ -159,7 +160,7 @@ def fabric_manager_missing(case: Case) -> Iterator[Finding]:
     Fix: Install the fabric manager of the driver's version, and start it.
     """
     host, machine = case.host, case.host.machine
-    stuck = "nvidia" in case.plan.vendors and not case.usable_from("nvidia") and machine.nvidia_module
+    stuck = "nvidia" in case.plan.vendors and not case.works("nvidia") and machine.nvidia_module
     if not (stuck and machine.nvswitches and not machine.fabric_manager_runs):
         return
     lack, runtimes = _fabric_manager_lack(host), host.runtimes_of("nvidia")

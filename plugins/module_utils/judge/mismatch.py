@@ -60,7 +60,7 @@ def driver_mismatch(case: Case) -> Iterator[Finding]:
     Fix: Reboot, if that brings the right modules. Otherwise first clear away the others, or rebuild the initramfs.
     """
     host = case.host
-    module, library = host.machine.nvidia_module, nvidia.library_version(host)
+    module, library = host.machine.nvidia_module, nvidia.installed_version(host)
     if not (module and library and (case.plan.auto or "nvidia" in case.plan.vendors)):
         return
     wrong = _unlike([each for each in host.machine.nvidia_files if each.kernel == host.system.kernel], library)
@@ -69,7 +69,7 @@ def driver_mismatch(case: Case) -> Iterator[Finding]:
         return
     odd = f"The loaded NVIDIA module is {module}" if module != library else f"NVIDIA's module nvidia-uvm is {uvm}"
     outlook, on_disk, fix = _remedy(host, library)
-    libraries = [each.library for each in host.runtimes_of("nvidia")]
+    libraries = [each.library for each in host.runtimes_of("nvidia")] or nvidia.decoders(host)
     evidence = [f"/proc/driver/nvidia/version: {module}", *libraries, *on_disk]
     message = f"{odd}, and the library is {library}. {outlook}"
     yield Finding("nvidia", message, evidence, fix, reboot=True, blocks="nvidia")

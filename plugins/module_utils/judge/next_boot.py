@@ -16,7 +16,7 @@ def _has_own_driver(case: Case) -> bool:
     """A container's kernel is its host's. Where a container loads the module, the host has no library."""
     host = case.host
     outside = not (host.system.container or host.system.wsl or host.observer.own_files)
-    return outside and "nvidia" in case.plan.vendors and bool(nvidia.library_version(host))
+    return outside and "nvidia" in case.plan.vendors and bool(nvidia.installed_version(host))
 
 
 def _tied(host: Snapshot) -> list[Package]:
@@ -102,7 +102,7 @@ def fabric_manager_will_not_start(case: Case) -> Iterator[Finding]:
     Evidence: Both versions.
     Fix: Install the two at one version.
     """
-    host, driver = case.host, nvidia.library_version(case.host)
+    host, driver = case.host, nvidia.installed_version(case.host)
     if host.machine.fabric_manager_runs and _has_own_driver(case):
         managers = [each for each in host.installed if fixes.packages(host).is_fabric_manager(each.name)]
         if managers and all(versions.upstream(each.version) != driver for each in managers):

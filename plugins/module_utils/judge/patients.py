@@ -16,7 +16,7 @@ from .rule import Case
 SYMPTOMS = ("icd_unloadable", "icd_crashes", "icd_hangs", "kernel_failed", "platform_empty")
 _BENEATH_VIDEO = (
     *("driver_mismatch", "gpu_start_failed", "gpu_needs_reset", "gpu_in_mig_mode", "fabric_manager_missing"),
-    *("device_node_missing", "device_node_stale", "device_permission"),
+    *("fabric_not_ready", "device_node_missing", "device_node_stale", "device_permission"),
 )
 _QUOTED_LINES = 4
 

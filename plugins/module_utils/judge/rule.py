@@ -56,6 +56,11 @@ class Case:
     def usable_from(self, vendor: str) -> list[Device]:
         return [device for each in self.host.registered if each.vendor == vendor for device in self.usable(each)]
 
+    def works(self, vendor: str) -> bool:
+        """One of its GPUs computes or, where no OpenCL is meant, decodes."""
+        decodes = not self.plan.opencl and any(map(self.host.decodes, self.fitted(vendor)))
+        return decodes or bool(self.usable_from(vendor))
+
 
 C = TypeVar("C")
 """What a rule looks at: a Case, unless it is about running workloads."""

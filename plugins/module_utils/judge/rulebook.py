@@ -59,7 +59,6 @@ _TOLD_BY_FILES = (
 )
 _ONLY_FOR_OPENCL = (
     hardware.unsupported_environment,
-    hardware.runtime_unsupported_gpu,
     hardware.kernel_unsupported,
     containers.cdi_spec_without_icd,
     video.no_image_support,

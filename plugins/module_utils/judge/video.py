@@ -8,7 +8,7 @@ from typing import Iterator
 from ..model import versions
 from ..model.finding import ERROR, INFO, WARNING, Finding
 from ..model.snapshot import Gpu
-from ..model.video import LIBVA_VARIABLES
+from ..model.video import LIBVA_VARIABLES, Video
 from ..model.workload import CONTAINER, DECODE, ENCODE, POD
 from ..vendors import intel_video, nvidia
 from . import drivers, fixes, patients, sandboxes, symptoms, video_drivers
@@ -73,6 +73,21 @@ def video_libva_too_old(case: Case) -> Iterator[Finding]:
             )
 
 
+def _out_of_reach(case: Case, gpu: Gpu, video: Video, finding: Finding) -> Iterator[Finding]:
+    """Without a cause it is no fault while another GPU does the work: the observer may have been given only that."""
+    host, patient = case.host, patients.of_video(case.host, gpu, video)
+    finding = replace(finding, message=f"Video is expected, and the GPU at {gpu.pci_address} is out of reach.")
+    cause = case.cause(gpu.vendor) or patient.cause_among(case.earlier)
+    if cause:
+        yield following(cause, finding)
+    elif finding.severity == ERROR and gpu.pci_address in host.video_diagnoses:
+        unknown = replace(finding, fix=fixes.NOT_KNOWN)
+        yield symptoms.with_observations(unknown, [patient], drivers.quoted(host, gpu.pci_address))
+    elif finding.severity == ERROR:
+        hidden = gpu.kernel_driver == "nvidia" and "CUDA_VISIBLE_DEVICES" in host.steering
+        yield replace(finding, fix="Name it in CUDA_VISIBLE_DEVICES." if hidden else "Give it the GPU's device nodes.")
+
+
 @rule(ERROR)
 def video_driver_missing(case: Case) -> Iterator[Finding]:
     """Video is expected, and a GPU has no video driver, or the account cannot reach it.
@@ -88,14 +103,9 @@ def video_driver_missing(case: Case) -> Iterator[Finding]:
         lacks = "video driver" if video.fault else "library to encode"
         message = f"Video is expected, and the GPU at {gpu.pci_address} has no {lacks}."
         weight = video_severity(case.host, INFO, *([] if video.fault else [ENCODE]))
-        finding, cause = (
-            Finding(_maker(gpu).replace("i965", "intel"), message, [video.error or ""], severity=weight),
-            case.cause(gpu.vendor),
-        )
+        finding = Finding(_maker(gpu).replace("i965", "intel"), message, [video.error or ""], severity=weight)
         if video.fault == "unreachable":
-            finding = replace(finding, message=f"Video is expected, and the GPU at {gpu.pci_address} is out of reach.")
-            if cause or weight == ERROR:
-                yield following(cause, finding) if cause else replace(finding, fix="Give it the GPU's device nodes.")
+            yield from _out_of_reach(case, gpu, video, finding)
         elif "missing" in (video.fault, video.encode_fault) and not video.works_with:
             explained = patients.of_video(case.host, gpu, video).cause_among(case.earlier)
             if explained and not explained.blocks:

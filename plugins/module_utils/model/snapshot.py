@@ -541,18 +541,27 @@ class Snapshot:
 
     @property
     def failing_gpus(self) -> list[Gpu]:
-        """Those that have a runtime and do not compute, unless the observer was given only others of their maker."""
+        """Those that have a runtime and do not compute, or fail at the video that is expected.
+
+        None does where the observer was given only others of their maker.
+        """
+        whole = [gpu for gpu in self.gpus if not gpu.function_of]
         working = [device for each in self.runtimes for device in each.listing.gpus if device.kernel != "failed"]
         chosen = self.system.container or self.steering or any(each.access != "granted" for each in self.machine.nodes)
+        no_video = {each.pci_address for each in self.video if self.video_expected and each.is_broken}
         failing = []
-        whole = [gpu for gpu in self.gpus if not gpu.function_of]
-        for gpu in whole:
-            offered = sum(device.vendor_id == gpu.vendor_id for device in working)
-            enough = 1 if chosen else sum(each.vendor_id == gpu.vendor_id for each in whole)
+        for gpu in (gpu for gpu in whole if not any(map(gpu.could_be, working))):
+            alike = [each for each in whole if each.vendor_id == gpu.vendor_id]
+            enough = 1 if chosen else len(alike)
+            computing = sum(device.vendor_id == gpu.vendor_id for device in working)
             has_runtime = self.runtimes_of(gpu.vendor) or self.runtimes_of("mesa")
-            if has_runtime and offered < enough and not any(map(gpu.could_be, working)):
+            fails_video = gpu.pci_address in no_video and sum(map(self.decodes, alike)) < enough
+            if (has_runtime or fails_video) and computing < enough:
                 failing.append(gpu)
         return failing
+
+    def decodes(self, gpu: Gpu) -> bool:
+        return any(each.api for each in self.video if each.pci_address == gpu.pci_address)
 
     @property
     def steering(self) -> list[str]:

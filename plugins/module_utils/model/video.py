@@ -46,5 +46,10 @@ class Video:
     works_with: Mapping[str, str | None] | None = None
     """The variables with which a driver that failed does work. None stands for a variable that is not set."""
 
+    @property
+    def is_broken(self) -> bool:
+        """Its driver is there and gets nothing from the GPU, and no variable helps."""
+        return self.fault in ("unreachable", "refused", "crashed", "hung") and not self.works_with
+
     def formats(self, stage: str) -> Sequence[str]:
         return (self.decode if stage == "decode" else self.encode) or ()

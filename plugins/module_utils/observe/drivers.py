@@ -1,4 +1,4 @@
-"""What the kernel and NVIDIA's driver say of a GPU that does not compute. A healthy host is asked nothing."""
+"""What the kernel and NVIDIA's driver say of a GPU that does not work. A healthy host is asked nothing."""
 
 from __future__ import annotations
 
@@ -83,7 +83,8 @@ def ask(host: Snapshot, timeout: float) -> Snapshot:
     log = _read_log()
     # A driver that has let one probe hang would cost the time limit again.
     responsive = not any(each.failed == "hung" for each in host.runtimes_of("nvidia"))
-    nvidias = [gpu for gpu in failing if gpu.kernel_driver == "nvidia" and responsive]
+    hung = {each.pci_address for each in host.video if each.fault == "hung"}
+    nvidias = [gpu for gpu in failing if gpu.kernel_driver == "nvidia" and responsive and gpu.pci_address not in hung]
     sick = [gpu for gpu in host.gpus if gpu in failing or gpu.pci_address in host.video_diagnoses]
     machine = replace(
         host.machine,

@@ -134,8 +134,11 @@ class Inquiry:
 
     def is_sick(self, gpu: Gpu, video: Video) -> bool:
         """A host that does no video may lack its driver. That is looked into only if a variable may be the reason."""
-        if self._obstacles[gpu.pci_address] or video.fault not in ("missing", "refused", "crashed"):
+        if self._obstacles[gpu.pci_address] or video.fault not in ("missing", "refused", "crashed", "unreachable"):
             return False
+        if video.fault == "unreachable":  # A node that does not open says why itself, and CUDA may have other GPUs.
+            offered = any("address" in each for each in self._outcomes[self.key(gpu)].all("video"))
+            return bool(self._expected) and gpu.kernel_driver == _NVIDIA and not offered
         steered = NAME in self._environment or FOLDERS in self._environment or gpu.kernel_driver == "xe"
         return bool(self._expected) or video.fault == "crashed" or (steered and gpu.kernel_driver != _NVIDIA)
 

@@ -128,6 +128,16 @@ def library_version(snapshot: Snapshot) -> str | None:
     return next((each.version for each in real if each.version), None)
 
 
+def decoders(snapshot: Snapshot) -> dict[str, str]:
+    """NVDEC's library and the version in its name. A host that only does video may have no runtime to tell that."""
+    named = (re.fullmatch(r".*/libnvcuvid\.so\.(\d+(?:\.\d+)+)", each.driver or "") for each in snapshot.video)
+    return {found[0]: found[1] for found in named if found}
+
+
+def installed_version(snapshot: Snapshot) -> str | None:
+    return library_version(snapshot) or next(iter(decoders(snapshot).values()), None)
+
+
 def branch(snapshot: Snapshot) -> int | None:
     """Of the driver that is installed, or else of the one that is loaded."""
     return next(iter(versions.parse(library_version(snapshot) or snapshot.machine.nvidia_module)), None)

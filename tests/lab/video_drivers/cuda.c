@@ -4,7 +4,11 @@
 #include <dlfcn.h>
 #include <ffnvcodec/dynlink_cuda.h>
 
-int cuInit(unsigned flags) { return start(), fault("no_device") ? 100 : 0; }
+int cuInit(unsigned flags) {
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    return start(), fault("no_device") || (visible && *visible != '0') ? 100 : 0;
+}
+
 int cuDeviceGetCount(int *count) { return *count = 1, 0; }
 int cuDeviceGet(CUdevice *device, int index) { return *device = 0, index ? 101 : 0; }
 int cuDeviceGetName(char *name, int room, CUdevice device) { return snprintf(name, room, DEVICE), 0; }

@@ -119,8 +119,8 @@ class Bench:
         """What is amiss or unusual in its surroundings, in the groups that are tried alone. The most specific first."""
         unwritable = [[Change("folder", [kind], [path])] for kind, path in folders.unwritable(self.environment).items()]
         path = [[Change("shadowed", [_PATH], variables={_PATH: None})]] if self.environment.get(_PATH) else []
-        names = (name for name in sorted(self.environment) if name not in overrides.VARIABLES)
-        steering = (name for name in names if _STEERING.fullmatch(name) or name in self.patient.steered_by)
+        usual = {name for name in self.environment if _STEERING.fullmatch(name) and name not in overrides.VARIABLES}
+        steering = (name for name in sorted(self.environment) if name in usual or name in self.patient.steered_by)
         unset = [Change("variable", [name], variables={name: None}) for name in steering]
         return [*unwritable, *path, *([[each] for each in unset] if len(unset) <= _TRIED_SINGLY else [unset])]
 

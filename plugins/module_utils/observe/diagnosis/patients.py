@@ -57,8 +57,10 @@ def _of_video(gpu: Gpu, seen: Video, inquiry: video.Inquiry) -> Patient:
     settings = [("named", {video.NAME: "iHD"})] if gpu.kernel_driver == "xe" else []
     if gpu.vendor == "intel" and seen.fault == "crashed" and intel_video.i965_serves(gpu.device_id):
         settings = [("workaround", {video.NAME: "i965"})]
-    first = nvidia_video.CUDA if gpu.kernel_driver == "nvidia" else vaapi.LIBRARIES[0]
-    steering = (video.NAME, video.FOLDERS) if not video.distrusts_usual_drivers() else ()
+    if gpu.kernel_driver == "nvidia":
+        first, steering = nvidia_video.CUDA, ["CUDA_VISIBLE_DEVICES"]
+    else:
+        first, steering = vaapi.LIBRARIES[0], [] if video.distrusts_usual_drivers() else [video.NAME, video.FOLDERS]
     return Patient(seen.driver, first, job, lambda outcome: bool(inquiry.answer(gpu, outcome).api), settings, steering)
 
 

@@ -7,6 +7,7 @@ import pytest
 from ansible_collections.gpuhost.opencl.plugins.module_utils.facts.layout import describe
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model import snapshot as model
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.diagnosis import Refused, Upgrade
+from ansible_collections.gpuhost.opencl.plugins.module_utils.model.video import Video
 from lab.planning import CPU, DEBIAN, H100, T4, UBUNTU, MadeUpHost, card, device
 
 AT = H100.pci_address
@@ -157,6 +158,33 @@ def test_video_is_expected_and_no_gpu_is_on_the_bus(vendors):
     assert [each.code for each in causes(host, vendors)] == ["no_gpu_fitted"]
     wsl = replace(host, system=replace(UBUNTU, kernel="5.15.153.1-microsoft-standard-WSL2"))
     assert causes(wsl, vendors) == causes(machine(host, nodes=NODES), vendors) == []
+
+
+def only_video(host, *working):
+    """Without an OpenCL runtime."""
+    good = {"api": "nvdec", "driver": "/usr/lib/libnvcuvid.so.580.95.05", "decode": ["h264"]}
+    videos = [Video(gpu.pci_address, **(good if gpu in working else {"fault": "unreachable"})) for gpu in host.gpus]
+    return replace(host, runtimes=(), icds=(), more={"video_expected": ["decode"], "video": videos})
+
+
+def test_a_host_that_only_decodes_is_held_to_the_gpus_that_it_was_given():
+    host = in_state(only_video(fitted(*EIGHT).nvidia(), *EIGHT[1:]), "lost")
+    assert [(each.code, each.subject) for each in causes(host, "none")] == [("gpu_needs_reset", AT)]
+    assert causes(replace(host, system=replace(DEBIAN, container=True)), "none") == []
+
+
+def test_a_guest_that_decodes_needs_no_fabric_manager():
+    assert causes(only_video(machine(SILENT, nvswitches=["0000:09:00.0"]), H100), "none") == []
+
+
+def test_a_gpu_that_decodes_is_not_held_to_a_runtime_that_is_not_meant():
+    host = in_state(replace(SILENT, more=only_video(SILENT, H100).more), "reset")
+    assert (causes(host, "none"), [each.code for each in causes(host)]) == ([], ["gpu_needs_reset"])
+
+
+def test_a_card_that_is_too_old_for_the_driver_does_no_video_either():
+    host = fitted(card("nvidia", "1004", None)).nvidia()
+    assert causes(replace(host, more=only_video(host).more), "none")[0].code == "runtime_unsupported_gpu"
 
 
 def test_a_pocl_that_cannot_link():

@@ -1,0 +1,84 @@
+"""A host that only decodes has no OpenCL runtime, and its GPU's faults still get their causes."""
+
+from dataclasses import replace
+
+import pytest
+
+from lab import hardware, services, video
+from lab.findings import cause
+from lab.hardware import INTEL, LIB, NVIDIA
+
+pytestmark = pytest.mark.thorough
+
+DRIVER = "580.95.05"
+NO_DEVICE = "STANDIN_FAULT=no_device"
+
+
+@pytest.fixture
+def bare(boot):
+    host = boot(video.IMAGE)
+    hardware.unregister(host, "mesa", "rusticl", "pocl")
+    host.remove_runtimes("mesa", "pocl")
+    host.sh(f"rm -f {LIB}/dri/*_drv_video.so")
+    return host
+
+
+@pytest.fixture
+def nvdec(bare):
+    hardware.fit(bare, NVIDIA)
+    hardware.load_nvidia_module(bare, DRIVER)
+    video.install_nvidia_libraries(bare)
+    services.install(bare)
+    bare.sh(f"cd {LIB}; mv libnvcuvid.so.1 libnvcuvid.so.{DRIVER}; ln -s libnvcuvid.so.{DRIVER} libnvcuvid.so.1")
+    return bare
+
+
+def look(host, **options):
+    return host.diagnose("none", video=["decode"], discover=False, **options)
+
+
+def log(host, *lines):
+    """A plain file stands in for the kernel's log."""
+    host.write("/dev/kmsg", "".join(f"3,9,1,-;{line}\n" for line in lines))
+
+
+def test_nvidias_driver_is_asked(nvdec):
+    for fault, code in {"lost": "gpu_needs_reset", "mig": "gpu_in_mig_mode", "fabric": "fabric_not_ready"}.items():
+        services.break_nvml(nvdec, fault)
+        assert cause(look(nvdec, env=NO_DEVICE), code)["subject"] == NVIDIA.address
+    assert look(nvdec)["findings"] == [], "a GPU that decodes is not held to what NVML says"
+
+
+def test_nvidias_library_is_newer_than_its_module(nvdec):
+    hardware.load_nvidia_module(nvdec, "570.195.03")
+    found = cause(look(nvdec, env=NO_DEVICE), "driver_mismatch")
+    assert (found["fix"], f"{LIB}/libnvcuvid.so.{DRIVER}" in found["evidence"]) == ("sudo reboot", True)
+
+
+def test_cuda_offers_no_gpu_although_its_nodes_are_there(nvdec):
+    assert cause(look(nvdec, env="CUDA_VISIBLE_DEVICES="), "variable_breaks_runtime")["fix"].startswith(
+        "unset CUDA_VISIBLE_DEVICES"
+    )
+    log(nvdec, f"NVRM: GPU {NVIDIA.address}: a new reason")
+    found = cause(look(nvdec, env=f"{NO_DEVICE} CUDA_VISIBLE_DEVICES=0"), "video_driver_missing")
+    assert found["fix"].startswith("The cause is not known. Look first at")
+    assert found["evidence"][-1].endswith("a new reason")
+
+
+def test_a_node_that_is_made_on_demand_is_no_fault(nvdec):
+    nvdec.sh("rm /dev/nvidia-uvm; install -m 4755 /bin/true /usr/bin/nvidia-modprobe")
+    assert look(nvdec, login="guest")["findings"] == []
+    assert cause(look(nvdec, env=NO_DEVICE, login="guest"), "device_node_missing")["subject"] == "/dev/nvidia-uvm"
+
+
+def test_the_kernels_log_is_read(bare):
+    hardware.fit(bare, replace(INTEL, driver=None))
+    log(bare, f"i915 {INTEL.address}: use i915.force_probe={INTEL.device_id}")
+    assert cause(look(bare), "gpu_start_failed")["fix"].startswith("Boot a newer kernel")
+
+    hardware.fit(bare, INTEL)
+    video.install_va_driver(bare, INTEL)
+    at = f"i915 {INTEL.address}:"
+    log(bare, f"{at} GuC firmware i915/dg2_guc_70.bin: fetch failed with error -2", f"{at} declaring it wedged!")
+    assert "firmware-misc-nonfree" in cause(look(bare, env="STANDIN_FAULT=refuse"), "gpu_start_failed")["fix"]
+    assert look(bare)["findings"] == [], "a GPU that decodes is not held to an old complaint"
