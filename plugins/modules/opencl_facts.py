@@ -149,6 +149,7 @@ ansible_facts:
           elements: dict
         nvidia:
           description: The versions of the loaded C(driver) and of the C(library), and the C(cuda_toolkits).
+            Where O(vendors) is V(none), C(cuda_gpus) has the PCI addresses of the GPUs that CUDA offers.
           type: dict
         programs:
           description: For each of O(programs), C(name), C(path), C(kind), the C(loader) that it gets, the C(demands)

@@ -98,7 +98,12 @@ def test_nvidias_versions(empty):
     assert "A reboot is needed" in one(facts, "driver_mismatch")["message"]
     assert "a current branch and CUDA 12.2 needs 525" in one(facts, "driver_outdated")["message"]
     toolkits = [{"path": "/usr/local/cuda-12.2", "version": "12.2"}]
-    assert facts["nvidia"] == {"driver": "470.223.02", "library": "470.256.02", "cuda_toolkits": toolkits}
+    assert facts["nvidia"] == {
+        "driver": "470.223.02",
+        "library": "470.256.02",
+        "cuda_toolkits": toolkits,
+        "cuda_gpus": None,
+    }
 
     empty.sh(one(facts, "cuda_not_on_path")["fix"])
     empty.sh("bash -lc 'command -v nvcc'")

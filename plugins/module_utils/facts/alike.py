@@ -20,7 +20,7 @@ def _key(workload: Workload, view: View) -> str | None:
     shared = likeness.of(view.pid, workload.owner, workload.is_on_gpu) if view.pid else None
     service = view.subject.service
     unit = (service.user, overrides.places(service.files)) if service else None
-    return shared and ascii([shared, unit, view.requested, view.video])
+    return shared and ascii([shared, unit, view.requested, view.video, view.cuda])
 
 
 def _of_group(views: Sequence[View]) -> Sequence[Facts | Refusal]:

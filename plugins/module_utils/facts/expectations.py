@@ -36,12 +36,12 @@ def _shortfalls_of(gpu: DeviceFacts, expected: Expectations) -> Iterator[tuple[s
 
 
 def _shortfalls(facts: Facts, expected: Expectations) -> Iterator[tuple[str, str]]:
-    gpus = facts.working_gpus
-    working = len(gpus) if facts.means_opencl else sum(bool(each.api) for each in facts.video)
-    if expected.gpus is not None and working != expected.gpus:
+    gpus, working = facts.working_gpus, facts.working_count
+    at_most = working + len(facts.untried_gpus)
+    if expected.gpus is not None and not working <= expected.gpus <= at_most:
         found = "1 GPU works" if working == 1 else f"{working} GPUs work"
         yield "gpus", f"{found}, and {expected.gpus} {'is' if expected.gpus == 1 else 'are'} expected."
-    elif not working and any(wanted for key, wanted in vars(expected).items() if key != "gpus"):
+    elif not at_most and any(wanted for key, wanted in vars(expected).items() if key != "gpus"):
         yield "gpus", "No GPU works, so none meets the expectations."
     for gpu in gpus:
         yield from _shortfalls_of(gpu, expected)
@@ -52,7 +52,7 @@ def _video_shortfalls(facts: Facts, expected: Expectations) -> Iterator[tuple[st
     for stage, wanted in expected.formats.items():
         offered = dict.fromkeys(name for gpu in facts.video for name in gpu.formats(stage))
         lacking = [name for name in wanted if name not in offered]
-        if lacking and (facts.working_gpus or any(each.api for each in facts.video)):
+        if lacking and (facts.working_gpus or facts.working_without_opencl):
             rest = f"The GPUs {stage} {', '.join(offered)}." if offered else f"None was seen to {stage} anything."
             yield stage, f"No GPU can {stage} {', '.join(lacking)}. {rest}"
 

@@ -35,15 +35,16 @@ def gather(
     discover: bool = True,
     video: object = None,
 ) -> Facts:
-    """Without `discover` it looks at no running workload, declared or not, and at video only if that is expected."""
+    """Without `discover` it looks at no running workload, declared or not, and at video only if the host needs that."""
     accounts = {each.name: each for each in map(finding.account, words(users))}
     declared = declarations.parse(workloads, "workloads")
     if timeout <= 0:
         raise Refusal(f"timeout must be more than 0 seconds, not {timeout:g}.")
     plain = View(planning.parse(vendors), timeout)
     expected = video_options.stages(video, "video")
-    asked = expected if expected or discover else None
-    view = replace(plain, subject=_subject(user, pid, unit), pid=pid, programs=programs, video=asked)
+    no_opencl = planning.NONE in plain.requested
+    asked = expected if expected or discover or no_opencl else None
+    view = replace(plain, subject=_subject(user, pid, unit), pid=pid, programs=programs, video=asked, cuda=no_opencl)
     batch = jobs.Batch([view.job()] if discover and container is None else [])
     from ..observe import workloads as discovery  # As view.py explains.
     from . import running

@@ -52,6 +52,7 @@ def describe(snapshot: Snapshot, requested: Sequence[str]) -> Facts:
             driver=snapshot.machine.nvidia_module,
             library=nvidia.library_version(snapshot),
             cuda_toolkits=[ToolkitFacts(each.path, each.version) for each in snapshot.development.toolkits],
+            cuda_gpus=snapshot.cuda_gpus,
         ),
         programs=[_program(program) for program in snapshot.programs],
         gpus=[_named(gpu, snapshot) for gpu in snapshot.gpus],

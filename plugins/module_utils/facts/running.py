@@ -12,8 +12,8 @@ from ..model.facts import Facts
 from ..model.finding import ERROR, Finding
 from ..model.guard import Installation
 from ..model.need import Need, shown_by
-from ..model.snapshot import IMITATION, UNTRIED, Unchecked
-from ..model.workload import BY_OBSERVER, COMPUTE, UNIT, Workload
+from ..model.snapshot import CUDA, IMITATION, UNTRIED, Unchecked
+from ..model.workload import BY_OBSERVER, COMPUTE, NO_GPU, UNIT, Workload
 from ..observe import guarding
 from ..observe.workloads import Discovery
 from ..subject import finding
@@ -77,7 +77,8 @@ def _view(workload: Workload, need: Need, plain: View) -> View | None:
         return replace(plain.for_need(need), subject=finding.unit(unit))
     service = Service.state_of(unit) if unit else None
     subject = Subject(workload.kind, workload.name, workload.owner, workload.pids, service)
-    return replace(plain.for_need(need), subject=subject, pid=pid)
+    # One that holds its GPU shows that CUDA works, and may be the only process that is let in.
+    return replace(plain.for_need(need), subject=subject, pid=pid, cuda=need.asks_cuda and workload.state == NO_GPU)
 
 
 def _for_its_need(own: Facts, need: Need, lacks: Sequence[Finding] | None) -> Facts:
@@ -90,7 +91,7 @@ def _for_its_need(own: Facts, need: Need, lacks: Sequence[Finding] | None) -> Fa
             return bool(need.stages) and (bool(lacks) or found.code == "video_firmware_missing")
         return bool(lacks) or not (found.code == "no_gpu_device" or (found.blocks and found.severity == ERROR))
 
-    unchecked = [each for each in own.unchecked if need.opencl or each.subject.startswith(("video ", UNTRIED))]
+    unchecked = [each for each in own.unchecked if need.opencl or each.subject.startswith(("video ", CUDA, UNTRIED))]
     return replace(own, findings=list(filter(matters, own.findings)), unchecked=unchecked)
 
 

@@ -10,7 +10,7 @@ from ..model.counting import each_card_once
 from ..model.facts import DeviceFacts, Facts
 from ..model.finding import ERROR, Finding
 from ..model.need import Need
-from ..model.snapshot import Gpu
+from ..model.snapshot import CUDA, Gpu
 from ..model.video import NVDEC, Video
 from ..model.workload import COMPUTE, DECODE
 from ..vendors.registry import VENDORS
@@ -33,16 +33,15 @@ class Stage:
     """Why it could not be tried."""
 
 
-def assess(facts: Facts, need: Need, cuda: Collection[str] | None = None) -> list[Stage]:
-    """`cuda` has the PCI addresses of the GPUs that CUDA offers, where it was asked."""
+def assess(facts: Facts, need: Need) -> list[Stage]:
     names = need.stages or ([COMPUTE, DECODE] if facts.means_opencl else [DECODE])
-    stages = [_Supply(facts, need, cuda, name).judged() for name in names]
+    stages = [_Supply(facts, need, name).judged() for name in names]
     return stages if need.stages else [next((each for each in stages if not each.lacks), stages[0])]
 
 
 class _Supply:
-    def __init__(self, facts: Facts, need: Need, cuda: Collection[str] | None, stage: str) -> None:
-        self._facts, self._need, self._cuda = facts, need, cuda
+    def __init__(self, facts: Facts, need: Need, stage: str) -> None:
+        self._facts, self._need = facts, need
         fitted = {gpu.vendor for gpu in facts.gpus if gpu.kernel_driver not in RESERVING_DRIVERS}
         self._stage, self._makers = stage, fitted.intersection(need.makers.get(stage, ()))
 
@@ -100,13 +99,14 @@ class _Supply:
     def _with_cuda(self) -> Stage:
         cards = [gpu for gpu in self._facts.gpus if gpu.vendor == "nvidia"]
         shut = {gpu.pci_address for gpu in cards if not self._can_reach(gpu, "nvidia")}
-        cause = self._obstacle({"nvidia"})
-        if self._cuda is None:
+        cause, offered = self._obstacle({"nvidia"}), self._facts.nvidia.cuda_gpus
+        if offered is None:
             working = [] if cause else [gpu.pci_address for gpu in cards if gpu.pci_address not in shut]
         else:
-            working = [address for address in self._cuda if address not in shut]
+            working = [address for address in offered if address not in shut]
         if working:
-            return Stage(COMPUTE, list(map(self._label, working)), list(self._too_few(len(working))))
+            unseen = next((each.reason for each in self._facts.unchecked if each.subject == CUDA), "")
+            return Stage(COMPUTE, list(map(self._label, working)), list(self._too_few(len(working))), unseen)
         fix = "Install NVIDIA's driver with libcuda.so.1, and check CUDA_VISIBLE_DEVICES."
         return Stage(
             COMPUTE, lacks=[cause or Finding("nvidia", "CUDA offers no GPU.", (), fix, ERROR, "no_gpu_device")]
@@ -133,8 +133,7 @@ class _Supply:
         labels = [self._label(each.pci_address) for each in able]
         if able and not lacking:
             only_video = COMPUTE not in self._need.stages and not self._facts.means_opencl
-            working = sum(bool(each.api) for each in self._facts.video)
-            return Stage(stage, labels, list(self._too_few(working)) if only_video else ())
+            return Stage(stage, labels, list(self._too_few(self._facts.working_count)) if only_video else ())
         for each in asked:
             if each.fault == "untried" or (stage != DECODE and each.encode_fault == "untried"):
                 return Stage(stage, labels, unseen=f"The GPU at {each.pci_address} could not be asked: {each.error}.")

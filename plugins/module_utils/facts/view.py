@@ -13,8 +13,9 @@ from ..child import jobs
 from ..errors import Refusal
 from ..model import codec
 from ..model.finding import Finding, status, worst_first
-from ..model.snapshot import Observer, Snapshot, Unchecked
-from ..observe import c_library, probing, vantage
+from ..model.snapshot import CUDA, Observer, Snapshot, Unchecked
+from ..model.workload import DECODE
+from ..observe import c_library, cuda, probing, vantage
 from ..subject import finding
 from ..subject.subject import Subject
 from ..vendors import planning
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 _ROUNDS, _SURVEY_SECONDS = 10, 120
 """Bounds on the whole look: more rounds of probes than the limit on registrations allows, and the host's own tools."""
+_CUDA_UNASKED = Unchecked(CUDA, "Root does not load a libcuda.so.1 that others can change. Look as the service's user.")
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class View:
     programs: Sequence[str] = ()
     video: Sequence[str] | None = None
     """The video stages that are expected. With None, no video driver is loaded."""
+    cuda: bool = False
+    """Whether to ask CUDA for its GPUs."""
     alike: Sequence[Subject] = ()
     """Running ones that are known to have the same view. What is seen is judged for each, in its own name."""
 
@@ -47,7 +51,7 @@ class View:
     def for_need(self, need: Need) -> View:
         """A service that uses no OpenCL is not held to the host's plan for it."""
         requested = self.requested if need.opencl else [planning.NONE]
-        return replace(self, requested=requested, video=need.video_stages or None)
+        return replace(self, requested=requested, video=need.video_stages or None, cuda=need.asks_cuda)
 
     def _look(self) -> dict[str, Any]:
         with vantage.of(self.subject, self._patience, self.pid) as place:
@@ -73,12 +77,17 @@ class View:
         return {**own, "alike": alike}
 
     def _probed(self, place: vantage.Vantage) -> Snapshot:
-        targets = replace(probing.targets(place), video_expected=self.video or ())
+        offered = cuda.gpus(place, self.timeout) if self.cuda else None
+        targets = replace(probing.targets(place), video_expected=self.video or (), cuda_gpus=offered)
+        if self.cuda and self.video is not None and targets.gpus and not (self.video or offered):
+            targets = replace(targets, video_expected=[DECODE])  # With neither OpenCL nor CUDA, only that is left.
         probes = probing.Probes(targets, place.environment, self.timeout, True, self.video is not None)
         from ..observe import host
         from . import layout  # noqa: F401
 
-        return host.probed(host.completed(targets, place, self.programs), probes)
+        surveyed = host.completed(targets, place, self.programs)
+        unasked = [_CUDA_UNASKED] if self.cuda and offered is None else []
+        return host.probed(replace(surveyed, unchecked=[*surveyed.unchecked, *unasked]), probes)
 
     def _of_enclosed(self, place: vantage.Vantage) -> Snapshot:
         from ..observe import host

@@ -63,12 +63,11 @@ class _Check:
 
     def once(self, gpus: Sequence[str]) -> Decision:
         """`gpus` are those that a glance has just found."""
-        need, view, timeout = self._need, self.view.for_need(self._need), self.view.timeout
         if gpus and not self.strict:
             return Decision(True, [], [f"passed: {', '.join(gpus)}"])
-        place = self.start.place()
-        given = Circumstances(need, self.start.service, tight_limits(), glance.cuda(place, need, timeout))
-        return decide(view.facts_from(place), self.policy.waivers, date.today(), self.strict, given)
+        facts = self.view.for_need(self._need).facts_from(self.start.place())
+        given = Circumstances(self._need, self.start.service, tight_limits())
+        return decide(facts, self.policy.waivers, date.today(), self.strict, given)
 
     def _glances(self, until: float) -> list[str]:
         while True:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import signal
 from dataclasses import dataclass, replace
 from datetime import date
-from typing import Collection, Sequence
+from typing import Sequence
 
 from ..facts import supply
 from ..model.facts import Facts
@@ -39,7 +39,6 @@ class Circumstances:
     service: Service | None = None
     limit: str | None = None
     """Those of its limits that are low."""
-    cuda: Collection[str] | None = None
 
 
 _USUAL = Circumstances()
@@ -92,7 +91,7 @@ def decide(
         causes = [each for each in findings if each.code == finding.cause]
         return not (waive([finding], waivers, today)[0].waived or (causes and all(each.waived for each in causes)))
 
-    stages = supply.assess(facts, given.need, given.cuda)
+    stages = supply.assess(facts, given.need)
     gpus = list(dict.fromkeys(name for each in stages for name in each.gpus))
     has_some = bool(gpus) or any(each.unseen for each in stages)
     lacks = [(each.name, _in_its_sandbox(lack, facts, given.service)) for each in stages for lack in each.lacks]

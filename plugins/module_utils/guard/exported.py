@@ -68,7 +68,7 @@ def metrics(facts: Facts, decision: Decision, now: float, installed: Installatio
     for unit in installed.units:
         is_lapsed = any(unit in (name, systemd.template_of(name)) for name in lapsed)
         enforced.add(int(not (is_lapsed or installed.is_bypassed)), unit=unit)
-    working.add(len(facts.working_gpus) if facts.means_opencl else sum(bool(each.api) for each in facts.video))
+    working.add(facts.working_count)
     standing = [finding for finding in decision.findings if not finding.waived]
     for finding in standing:
         findings.add(1, code=finding.code, severity=finding.severity)

@@ -13,11 +13,10 @@ from ..child import jobs
 from ..facts import supply
 from ..judge import clients
 from ..model import codec
-from ..model.facts import DeviceFacts, Facts, NodeFacts, PlanFacts, PlatformFacts
+from ..model.facts import DeviceFacts, Facts, NodeFacts, NvidiaFacts, PlanFacts, PlatformFacts
 from ..model.need import Need
 from ..model.snapshot import SOFTWARE, Listing
-from ..model.workload import COMPUTE
-from ..observe import machine, probing, video
+from ..observe import cuda, machine, probing, video
 from ..observe.vantage import Vantage
 from ..probe import tasks
 from ..probe.launch import probe
@@ -31,22 +30,10 @@ def gpus(place: Vantage, requested: Sequence[str], need: Need, timeout: float) -
     def look() -> dict[str, Any]:
         return {"facts": codec.dump(_facts(place, requested, need, timeout))}
 
-    facts = codec.load(Facts, place.look(look, 4 * timeout)["facts"])
-    stages = supply.assess(facts, need, cuda(place, need, timeout))
+    facts = codec.load(Facts, place.look(look, 6 * timeout)["facts"])
+    stages = supply.assess(facts, need)
     is_plain = all(each.gpus and not (each.lacks or each.unseen) for each in stages)
     return list(dict.fromkeys(name for each in stages for name in each.gpus)) if is_plain else []
-
-
-def cuda(place: Vantage, need: Need, timeout: float) -> list[str] | None:
-    """The PCI addresses of the GPUs that CUDA offers, if it is needed."""
-
-    def look() -> dict[str, Any]:
-        library = place.linker.resolve("libcuda.so.1")
-        if not library or _is_unsafe(library):
-            return {"addresses": []}
-        return {"addresses": jobs.run(jobs.Job(probe(tasks.cuda_gpus, place.environment), timeout)).all("address")}
-
-    return list(place.look(look, 2 * timeout)["addresses"]) if need.cuda and COMPUTE in need.stages else None
 
 
 def _is_unsafe(library: str) -> bool:
@@ -56,6 +43,7 @@ def _is_unsafe(library: str) -> bool:
 def _facts(place: Vantage, requested: Sequence[str], need: Need, timeout: float) -> Facts:
     listing = _listing(place, need, timeout) if need.opencl else Listing()
     abilities = video.abilities(place.environment, timeout, need.video_stages) if need.video_stages else []
+    nvidia = NvidiaFacts(cuda_gpus=(cuda.gpus(place, timeout) or []) if need.asks_cuda else None)
     hardware = machine.as_seen(machine.observe())  # After the probes: NVIDIA's library makes the nodes that it misses.
     platforms = [
         PlatformFacts(
@@ -65,7 +53,9 @@ def _facts(place: Vantage, requested: Sequence[str], need: Need, timeout: float)
         )
         for platform in listing.platforms
     ]
-    facts = Facts("ok", platforms, [], [], plan=PlanFacts(requested), gpus=hardware.gpus, video=abilities)
+    facts = Facts(
+        "ok", platforms, [], [], plan=PlanFacts(requested), gpus=hardware.gpus, video=abilities, nvidia=nvidia
+    )
     return replace(facts, nodes=[NodeFacts(each.path, each.gpu, each.access, "", "") for each in hardware.nodes])
 
 

@@ -32,7 +32,7 @@ def _failing(case: Case) -> Iterator[tuple[str, Gpu]]:
     for vendor in case.plan.gpu_vendors:
         for gpu in () if vendor == "mesa" and case.usable_from(vendor) else case.fitted(vendor):
             driven = gpu.kernel_driver in (None, *VENDORS[vendor].kernel_drivers)
-            fails = gpu in case.host.failing_gpus and (case.plan.opencl or not case.host.decodes(gpu))
+            fails = gpu in case.host.failing_gpus and (case.plan.opencl or not case.host.works_without_opencl(gpu))
             if driven and fails and not gpu.powered_off and gpu.pci_address not in blamed:
                 yield vendor, gpu
 

@@ -92,7 +92,9 @@ def gpu_powered_off(case: Case) -> Iterator[Finding]:
 def _fix_that_spares_working_gpus(case: Case, gpu: Gpu) -> str | None:
     """NVIDIA's cards share one driver, and no fix may take one that works back to the branch of one that does not."""
     last, working = nvidia.generation(gpu).last_branch, [each.label for each in case.usable_from("nvidia")]
-    working += [f"the GPU at {each.pci_address}" for each in case.fitted("nvidia") if case.host.decodes(each)]
+    working += [
+        f"the GPU at {each.pci_address}" for each in case.fitted("nvidia") if case.host.works_without_opencl(each)
+    ]
     if gpu.vendor != "nvidia" or not working or not last or last > (nvidia.branch(case.host) or 0):
         return None
     return f"Take the card out, or waive this. It needs branch {last}, which {working[0]} would have to use too."
@@ -108,7 +110,7 @@ def runtime_unsupported_gpu(case: Case) -> Iterator[Finding]:
     """
     for vendor, gpu in _planned(case):
         # NVIDIA's runtime is its driver, without which there is no video either.
-        needed = case.plan.opencl or (vendor == "nvidia" and not case.host.decodes(gpu))
+        needed = case.plan.opencl or (vendor == "nvidia" and not case.host.works_without_opencl(gpu))
         misfit = VENDORS[vendor].misfit(gpu, case.host) if needed else None
         if misfit and all(device.pci_address != gpu.pci_address for device in case.usable_from(vendor)):
             message = f"{VENDORS[vendor].title}'s runtime cannot drive the GPU at {gpu.pci_address}: {misfit.reason}."

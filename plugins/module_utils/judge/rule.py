@@ -57,9 +57,9 @@ class Case:
         return [device for each in self.host.registered if each.vendor == vendor for device in self.usable(each)]
 
     def works(self, vendor: str) -> bool:
-        """One of its GPUs computes or, where no OpenCL is meant, decodes."""
-        decodes = not self.plan.opencl and any(map(self.host.decodes, self.fitted(vendor)))
-        return decodes or bool(self.usable_from(vendor))
+        """One of its GPUs computes or, where no OpenCL is meant, does other work."""
+        otherwise = not self.plan.opencl and any(map(self.host.works_without_opencl, self.fitted(vendor)))
+        return otherwise or bool(self.usable_from(vendor))
 
 
 C = TypeVar("C")

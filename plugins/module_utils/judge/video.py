@@ -74,13 +74,13 @@ def video_libva_too_old(case: Case) -> Iterator[Finding]:
 
 
 def _out_of_reach(case: Case, gpu: Gpu, video: Video, finding: Finding) -> Iterator[Finding]:
-    """Without a cause it is no fault while another GPU does the work: the observer may have been given only that."""
+    """It is no fault that the observer was given only another GPU, if that does the work."""
     host, patient = case.host, patients.of_video(case.host, gpu, video)
     finding = replace(finding, message=f"Video is expected, and the GPU at {gpu.pci_address} is out of reach.")
     cause = case.cause(gpu.vendor) or patient.cause_among(case.earlier)
     if cause:
         yield following(cause, finding)
-    elif finding.severity == ERROR and gpu.pci_address in host.video_diagnoses:
+    elif gpu.pci_address in host.video_diagnoses:
         unknown = replace(finding, fix=fixes.NOT_KNOWN)
         yield symptoms.with_observations(unknown, [patient], drivers.quoted(host, gpu.pci_address))
     elif finding.severity == ERROR:

@@ -57,6 +57,7 @@ class NvidiaFacts:
     driver: str | None = None
     library: str | None = None
     cuda_toolkits: Sequence[ToolkitFacts] = ()
+    cuda_gpus: Sequence[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -162,6 +163,26 @@ class Facts:
         """Beside an error, how a look differed from its workload is left to the report."""
         has_error = any(each.fails for each in self.findings)
         return [each for each in self.unchecked if not (has_error and each.subject.startswith(IMITATION))]
+
+    @property
+    def working_without_opencl(self) -> list[Gpu]:
+        """The cards that decode, or that CUDA offers."""
+        addresses = {*(each.pci_address for each in self.video if each.api), *(self.nvidia.cuda_gpus or ())}
+        return [gpu for gpu in self.gpus if gpu.pci_address in addresses]
+
+    @property
+    def untried_gpus(self) -> list[Gpu]:
+        """The cards that may well work, such as one that another process has to itself."""
+        if not self.means_opencl:
+            busy = {each.pci_address for each in self.video if each.fault == "untried"}
+            return [gpu for gpu in self.gpus if gpu.pci_address in busy and gpu not in self.working_without_opencl]
+        unchecked = [device for each in self.platforms for device in each.devices if device.kernel == "unchecked"]
+        unproved = (gpu for gpu in self.gpus if not any(map(gpu.could_be, self.working_gpus)))
+        return [gpu for gpu in unproved if any(map(gpu.could_be, unchecked))]
+
+    @property
+    def working_count(self) -> int:
+        return len(self.working_gpus if self.means_opencl else self.working_without_opencl)
 
     @property
     def working_gpus(self) -> list[DeviceFacts]:

@@ -30,6 +30,10 @@ class Need:
         return [stage for stage in self.stages if stage != COMPUTE] if self.stages else [DECODE]
 
     @property
+    def asks_cuda(self) -> bool:
+        return self.cuda and COMPUTE in self.stages
+
+    @property
     def opencl(self) -> bool:
         """Whether to ask the runtimes."""
         return not self.stages or (COMPUTE in self.stages and not self.cuda)

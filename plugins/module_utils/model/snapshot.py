@@ -491,6 +491,8 @@ class Unchecked:
     reason: str
 
 
+CUDA = "CUDA"
+"""The subject of an Unchecked, where CUDA was to be asked and could not be."""
 IMITATION = SECCOMP, DEVICE_POLICY, BORROWED, UNTRIED = (
     "seccomp",
     "device policy",
@@ -526,6 +528,8 @@ class Snapshot:
     """By program, the version of NVENC's API that it was built for, where the driver's is older."""
     video_expected: Sequence[str] = ()
     """Any of decode and encode."""
+    cuda_gpus: Sequence[str] | None = None
+    """The PCI addresses of those that CUDA offers; None if it was not asked."""
     files_only: bool = False
     """Nothing was loaded, so no listing says anything."""
 
@@ -541,27 +545,30 @@ class Snapshot:
 
     @property
     def failing_gpus(self) -> list[Gpu]:
-        """Those that have a runtime and do not compute, or fail at the video that is expected.
+        """Those that have a runtime and do not compute, or fail at the video or the CUDA that is expected.
 
         None does where the observer was given only others of their maker.
         """
         whole = [gpu for gpu in self.gpus if not gpu.function_of]
         working = [device for each in self.runtimes for device in each.listing.gpus if device.kernel != "failed"]
         chosen = self.system.container or self.steering or any(each.access != "granted" for each in self.machine.nodes)
-        no_video = {each.pci_address for each in self.video if self.video_expected and each.is_broken}
+        tried = {each.pci_address for each in self.video if self.video_expected and each.is_broken}
+        if self.cuda_gpus is not None:
+            tried |= {gpu.pci_address for gpu in whole if gpu.vendor == "nvidia" and not self.works_without_opencl(gpu)}
         failing = []
         for gpu in (gpu for gpu in whole if not any(map(gpu.could_be, working))):
             alike = [each for each in whole if each.vendor_id == gpu.vendor_id]
             enough = 1 if chosen else len(alike)
             computing = sum(device.vendor_id == gpu.vendor_id for device in working)
             has_runtime = self.runtimes_of(gpu.vendor) or self.runtimes_of("mesa")
-            fails_video = gpu.pci_address in no_video and sum(map(self.decodes, alike)) < enough
-            if (has_runtime or fails_video) and computing < enough:
+            fails_otherwise = gpu.pci_address in tried and sum(map(self.works_without_opencl, alike)) < enough
+            if (has_runtime or fails_otherwise) and computing < enough:
                 failing.append(gpu)
         return failing
 
-    def decodes(self, gpu: Gpu) -> bool:
-        return any(each.api for each in self.video if each.pci_address == gpu.pci_address)
+    def works_without_opencl(self, gpu: Gpu) -> bool:
+        decodes = any(each.api for each in self.video if each.pci_address == gpu.pci_address)
+        return decodes or gpu.pci_address in (self.cuda_gpus or ())
 
     @property
     def steering(self) -> list[str]:

@@ -52,6 +52,10 @@ def _ended(outcome: jobs.Outcome) -> dict[str, Any]:
     return {"fault": "hung" if outcome.timed_out else "crashed", "error": f"the probe {outcome.ending}"}
 
 
+def _not_installed(name: str) -> dict[str, Any]:
+    return {"fault": "missing", "error": f"{name} is not installed"}
+
+
 def read_vaapi(address: str, outcome: jobs.Outcome) -> Video:
     """libva says which files it tries, and says no more of one that is not there."""
     tried = re.findall(r"^libva info: Trying to open (.*)$", outcome.output, re.MULTILINE)
@@ -89,8 +93,9 @@ class Inquiry:
             return {"fault": "unreachable", "error": "it has no device node that can be opened"}
         names = (nvidia_video.DECODER, nvidia_video.CUDA) if is_nvidia else vaapi.LIBRARIES
         absent = [name for name in names if not self._linker.find(name)]
-        if absent:
-            return {"fault": "missing", "error": f"{absent[0]} is not installed"}
+        # Where video is expected, a fault of CUDA's comes first: the decoder's library would not mend it.
+        if absent and not (self._expected and absent == [nvidia_video.DECODER]):
+            return _not_installed(absent[0])
         chosen = [glob.escape(folder) for folder in self._environment.get(FOLDERS, "").split(":") if folder]
         drivers = [path for folder in chosen or _USUAL_FOLDERS for path in glob.glob(f"{folder}/*{DRIVER_ENDING}")]
         found = filter(None, map(self._linker.find, [*names, nvidia_video.ENCODER] if is_nvidia else names))
@@ -130,11 +135,15 @@ class Inquiry:
             return read_vaapi(address, outcome)
         hidden = {"fault": "unreachable", "error": "CUDA does not offer it"} if outcome.code == 0 else _ended(outcome)
         own = (answer for answer in outcome.all("video") if answer.get("address", address) == address)
-        return _video(address, NVDEC, self._linker.resolve(nvidia_video.DECODER), next(own, hidden))
+        told, decoder = next(own, hidden), self._linker.resolve(nvidia_video.DECODER)
+        absent = told.get("fault") == "missing" and not decoder
+        return _video(address, NVDEC, decoder, _not_installed(nvidia_video.DECODER) if absent else told)
 
     def is_sick(self, gpu: Gpu, video: Video) -> bool:
         """A host that does no video may lack its driver. That is looked into only if a variable may be the reason."""
         if self._obstacles[gpu.pci_address] or video.fault not in ("missing", "refused", "crashed", "unreachable"):
+            return False
+        if video.fault == "missing" and gpu.kernel_driver == _NVIDIA and not video.driver:
             return False
         if video.fault == "unreachable":  # A node that does not open says why itself, and CUDA may have other GPUs.
             offered = any("address" in each for each in self._outcomes[self.key(gpu)].all("video"))

@@ -75,13 +75,14 @@ def since(before: Traits | None, host: HostOutcome) -> list[Difference] | None:
     if not (before and after):
         return None
     found: list[tuple[str, str]] = []
+    untried = {gpu.pci_address for gpu in host.facts.untried_gpus} if host.facts else set()
     for old, new in _pairs(before.gpus, after.gpus):
         if old and new:
             found += _gpu_changes(old, new)
-        else:
-            found.append(
-                ("gpu_lost", f"{old} no longer works, or is gone.") if old else ("gpu_added", f"{new} is new.")
-            )
+        elif new:
+            found.append(("gpu_added", f"{new} is new."))
+        elif old and old.pci_address not in untried:
+            found.append(("gpu_lost", f"{old} no longer works, or is gone."))
     found += [
         ("runtime_added", f"The platform {name} is new.") for name in after.runtimes if name not in before.runtimes
     ]

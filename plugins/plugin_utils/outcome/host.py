@@ -16,7 +16,9 @@ from ...module_utils.model.facts import DeviceFacts, Facts
 from ...module_utils.model.finding import Finding
 from ...module_utils.model.profile import Boundary, Crossing
 from ...module_utils.model.proof import COMPUTE, STAGES, Remark, Stage
+from ...module_utils.model.snapshot import Gpu
 from ...module_utils.model.workload import Workload
+from ...module_utils.vendors import registry
 
 STATUSES = ERROR, UNREACHABLE, NOT_CHECKED, WARNING, OK = "error", "unreachable", "not_checked", "warning", "ok"
 """Worst first."""
@@ -94,6 +96,22 @@ class Difference:
     message: str
 
 
+def card_name(card: Gpu) -> str:
+    return card.name or f"{registry.title(card.vendor)} {card.vendor_id}:{card.device_id}"
+
+
+def _as_device(card: Gpu, facts: Facts) -> DeviceFacts:
+    return DeviceFacts(
+        card_name(card),
+        "gpu",
+        vendor_id=card.vendor_id,
+        pci_address=card.pci_address,
+        driver_version=(facts.nvidia.driver if card.vendor == "nvidia" else card.kernel_driver) or "",
+        link_width=card.link_width,
+        max_link_speed=card.max_link_speed,
+    )
+
+
 @dataclass(frozen=True)
 class HostOutcome:
     name: str
@@ -140,7 +158,12 @@ class HostOutcome:
 
     @property
     def gpus(self) -> list[DeviceFacts]:
-        return self.facts.working_gpus if self.facts else []
+        """Those that work. Where no OpenCL is meant, a card that decodes or runs CUDA stands for its device."""
+        if not self.facts:
+            return []
+        devices = self.facts.working_gpus
+        cards = [] if self.facts.means_opencl else self.facts.working_without_opencl
+        return [*devices, *(_as_device(card, self.facts) for card in cards if not any(map(card.could_be, devices)))]
 
     @property
     def points(self) -> list[dict[str, str]]:

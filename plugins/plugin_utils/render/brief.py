@@ -9,11 +9,10 @@ from typing import Callable, Iterable, Iterator, List, Mapping, Sequence, Tuple,
 from ...module_utils.judge import fixes
 from ...module_utils.model.finding import ERROR, INFO, WARNING
 from ...module_utils.model.workload import NO_GPU
-from ...module_utils.vendors import registry
 from ..outcome.causes import Cause, Fix
 from ..outcome.drift import LOSSES
 from ..outcome.fleet import Fleet
-from ..outcome.host import NOT_CHECKED, OK, HostOutcome
+from ..outcome.host import NOT_CHECKED, OK, HostOutcome, card_name
 from ..outcome.invocation import is_to_provision
 from ..outcome.troubles import STOPPED, UNPROVED
 from ..report.publishing import Published
@@ -52,16 +51,13 @@ def _gpus(host: HostOutcome) -> Iterator[str]:
     if not host.facts:
         return
     working = Counter(gpu.name + (f", driver {gpu.driver_version}" if gpu.driver_version else "") for gpu in host.gpus)
-    with_video = {each.pci_address for each in host.facts.video if each.api}
     unused = {each.subject for each in host.facts.findings if each.code == "gpu_not_for_compute"}
     states = {
+        **{card.pci_address: "not tried" for card in host.facts.untried_gpus},
         **dict.fromkeys(unused, "not in use"),
-        **dict.fromkeys(() if host.facts.means_opencl else with_video, "for video"),
     }
-    otherwise = "not working" if host.facts.means_opencl else "with no OpenCL"
     idle = Counter(
-        f"{card.name or f'{registry.title(card.vendor)} {card.vendor_id}:{card.device_id}'}, "
-        + states.get(card.pci_address, otherwise)
+        f"{card_name(card)}, {states.get(card.pci_address, 'not working')}"
         for card in host.facts.gpus
         if not any(map(card.could_be, host.gpus))
     )

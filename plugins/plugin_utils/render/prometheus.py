@@ -14,7 +14,7 @@ _HELP = {
     "opencl_host_cause": "1 for each of the report's causes that the host has.",
     "opencl_host_findings": "Findings, by code.",
     "opencl_host_gpus_fitted": "GPUs on the PCI bus.",
-    "opencl_host_gpus_working": "GPUs that programs are offered, and that compute correctly.",
+    "opencl_host_gpus_working": "GPUs on offer that compute correctly; with no OpenCL, that decode or run CUDA.",
     "opencl_host_proofs_failed": "Proofs of this name that failed.",
     "opencl_host_misplaced_cpu_cores": "The CPU cores that its workloads spend on work which was meant for a GPU.",
     "opencl_workload_on_gpu": ON_GPU_HELP,

@@ -112,9 +112,9 @@ def test_the_cause_is_said_once_and_only_a_late_driver_is_waited_for():
 
 
 def test_a_service_that_computes_with_cuda_needs_no_opencl():
-    facts = replace(HEALTHY, runtimes=(), icds=()).facts("none")
     for offered in ([H100.pci_address], []):
-        given = Circumstances(Need(["compute"], cuda=True), cuda=offered)
+        facts = replace(HEALTHY, runtimes=(), icds=(), more={"cuda_gpus": offered}).facts("none")
+        given = Circumstances(Need(["compute"], cuda=True))
         assert decide(facts, [], TODAY, False, given).passed == bool(offered)
 
 

@@ -1,11 +1,11 @@
-"""A host that only decodes has no OpenCL runtime, and its GPU's faults still get their causes."""
+"""A host that only decodes, or computes with CUDA, has no OpenCL runtime. Its GPU is judged all the same."""
 
 from dataclasses import replace
 
 import pytest
 
 from lab import hardware, services, video
-from lab.findings import cause
+from lab.findings import cause, one
 from lab.hardware import INTEL, LIB, NVIDIA
 
 pytestmark = pytest.mark.thorough
@@ -69,6 +69,28 @@ def test_a_node_that_is_made_on_demand_is_no_fault(nvdec):
     nvdec.sh("rm /dev/nvidia-uvm; install -m 4755 /bin/true /usr/bin/nvidia-modprobe")
     assert look(nvdec, login="guest")["findings"] == []
     assert cause(look(nvdec, env=NO_DEVICE, login="guest"), "device_node_missing")["subject"] == "/dev/nvidia-uvm"
+
+
+def test_with_no_option_a_gpu_must_decode_or_run_cuda(nvdec):
+    nvdec.sh(f"rm {LIB}/libnvcuvid.so*")
+    facts = nvdec.diagnose("none")
+    assert (facts["status"], facts["nvidia"]["cuda_gpus"]) == ("ok", [NVIDIA.address])
+    assert "not known" in cause(nvdec.diagnose("none", env=NO_DEVICE), "video_driver_missing")["fix"]
+
+    nvdec.sh(f"rm -r /sys/bus/pci/devices/{NVIDIA.address} {LIB}/libcuda.so.1")
+    hardware.fit(nvdec, INTEL)
+    assert "intel-media-va-driver" in cause(nvdec.diagnose("none"), "video_driver_missing")["fix"]
+    video.install_va_driver(nvdec, INTEL)
+    assert nvdec.diagnose("none")["status"] == "ok"
+
+
+def test_cuda_is_asked_for_a_service_at_rest(nvdec):
+    for name, given in {"seeing": "0", "blind": ""}.items():
+        start = f"CUDA_VISIBLE_DEVICES={given} setsid /opt/{name} 600 >/dev/null 2>&1 </dev/null &"
+        nvdec.sh(f"cp /bin/sleep /opt/{name}; {start}")
+    declared = [{"process": name, "stages": "compute", "on_demand": True} for name in ("seeing", "blind")]
+    found = one(nvdec.diagnose("none", workloads=declared), "workload_without_gpu")
+    assert ("blind" in found["message"], "CUDA_VISIBLE_DEVICES" in found["fix"]) == (True, True)
 
 
 def test_the_kernels_log_is_read(bare):
