@@ -113,7 +113,7 @@ removed:
   type: list
   elements: str
 needs:
-  description: For each named unit, the stages for which it must be offered a GPU.
+  description: For each named unit, the stages for which it must be offered a GPU. With none, any one will do.
   returned: always
   type: dict
   version_added: 0.3.0

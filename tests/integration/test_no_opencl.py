@@ -88,9 +88,11 @@ def test_cuda_is_asked_for_a_service_at_rest(nvdec):
     for name, given in {"seeing": "0", "blind": ""}.items():
         start = f"CUDA_VISIBLE_DEVICES={given} setsid /opt/{name} 600 >/dev/null 2>&1 </dev/null &"
         nvdec.sh(f"cp /bin/sleep /opt/{name}; {start}")
-    declared = [{"process": name, "stages": "compute", "on_demand": True} for name in ("seeing", "blind")]
-    found = one(nvdec.diagnose("none", workloads=declared), "workload_without_gpu")
-    assert ("blind" in found["message"], "CUDA_VISIBLE_DEVICES" in found["fix"]) == (True, True)
+    nvdec.sh(f"rm {LIB}/libnvcuvid.so*")
+    for stages in ({"stages": "compute"}, {}):
+        declared = [{"process": name, "on_demand": True, **stages} for name in ("seeing", "blind")]
+        found = one(nvdec.diagnose("none", workloads=declared), "workload_without_gpu")
+        assert ("blind" in found["message"], "CUDA_VISIBLE_DEVICES" in found["fix"]) == (True, True)
 
 
 def test_the_kernels_log_is_read(bare):

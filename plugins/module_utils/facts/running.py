@@ -64,7 +64,7 @@ def _need(workload: Workload, installed: Installation, means_opencl: bool) -> Ne
         guarded = installed.policy.need(workload.name, means_opencl, guarding.asked_by(workload.name))
         return Need(guarded.stages, guarded.cuda)
     uses_opencl = workload.has_loader and "ffmpeg" not in workload.programs
-    return Need([COMPUTE] if means_opencl and (uses_opencl or not workload.on_demand) else [])
+    return Need([COMPUTE] if means_opencl and (uses_opencl or not workload.on_demand) else [], cuda=not means_opencl)
 
 
 def _view(workload: Workload, need: Need, plain: View) -> View | None:

@@ -34,7 +34,7 @@ class Stage:
 
 
 def assess(facts: Facts, need: Need) -> list[Stage]:
-    names = need.stages or ([COMPUTE, DECODE] if facts.means_opencl else [DECODE])
+    names = need.stages or ([COMPUTE, DECODE] if facts.means_opencl else [DECODE, COMPUTE] if need.cuda else [DECODE])
     stages = [_Supply(facts, need, name).judged() for name in names]
     return stages if need.stages else [next((each for each in stages if not each.lacks), stages[0])]
 

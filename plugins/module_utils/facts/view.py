@@ -51,7 +51,8 @@ class View:
     def for_need(self, need: Need) -> View:
         """A service that uses no OpenCL is not held to the host's plan for it."""
         requested = self.requested if need.opencl else [planning.NONE]
-        return replace(self, requested=requested, video=need.video_stages or None, cuda=need.asks_cuda)
+        video = need.video_expected if need.video_stages else None
+        return replace(self, requested=requested, video=video, cuda=need.asks_cuda)
 
     def _look(self) -> dict[str, Any]:
         with vantage.of(self.subject, self._patience, self.pid) as place:

@@ -32,7 +32,7 @@ def _needs(units: list[str], policy: Policy, means_opencl: bool) -> list[Need]:
 def export(path: str, vendors: str, timeout: float, strict: bool, policy: Policy, say: Callable[[str], None]) -> int:
     installed = guarding.observe()
     needs = _needs(list(installed.units), policy, planning.NONE not in vendors)
-    video = [stage for need in needs for stage in need.video_stages]
+    video = [stage for need in needs for stage in need.video_expected]
     try:
         with jobs.one_at_a_time():
             facts = gather(vendors, timeout, workloads=[each.entry for each in policy.workloads], video=video)

@@ -102,7 +102,7 @@ class Policy:
         """`asked` are the stages that its command names. Declared stages are taken as they are."""
         guarded = self.of(unit)
         seen, expected = guarded.seen, guarded.expected
-        known = [*asked, *seen.stages] or [COMPUTE if means_opencl else DECODE]
+        known = [*asked, *seen.stages] or ([COMPUTE] if means_opencl else [])
         with_formats = [stage for stage in (DECODE, ENCODE) if expected.formats(stage)]
         stages = self.declared_stages(unit) or in_order(*known, *with_formats)
         return replace(expected, stages=stages, cuda=seen.cuda or not means_opencl, makers=seen.makers)

@@ -30,13 +30,22 @@ class Need:
         return [stage for stage in self.stages if stage != COMPUTE] if self.stages else [DECODE]
 
     @property
+    def video_expected(self) -> list[str]:
+        """Of those, the ones that CUDA cannot stand in for."""
+        return [] if self.cuda and not self.stages else self.video_stages
+
+    @property
     def asks_cuda(self) -> bool:
-        return self.cuda and COMPUTE in self.stages
+        return self.cuda and self._may_compute
 
     @property
     def opencl(self) -> bool:
         """Whether to ask the runtimes."""
-        return not self.stages or (COMPUTE in self.stages and not self.cuda)
+        return not self.cuda and self._may_compute
+
+    @property
+    def _may_compute(self) -> bool:
+        return not self.stages or COMPUTE in self.stages
 
 
 def in_order(*stages: str) -> list[str]:

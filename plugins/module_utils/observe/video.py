@@ -56,6 +56,10 @@ def _not_installed(name: str) -> dict[str, Any]:
     return {"fault": "missing", "error": f"{name} is not installed"}
 
 
+def _lacks_only_the_decoder(video: Video) -> bool:
+    return video.error == f"{nvidia_video.DECODER} is not installed"
+
+
 def read_vaapi(address: str, outcome: jobs.Outcome) -> Video:
     """libva says which files it tries, and says no more of one that is not there."""
     tried = re.findall(r"^libva info: Trying to open (.*)$", outcome.output, re.MULTILINE)
@@ -136,14 +140,18 @@ class Inquiry:
         hidden = {"fault": "unreachable", "error": "CUDA does not offer it"} if outcome.code == 0 else _ended(outcome)
         own = (answer for answer in outcome.all("video") if answer.get("address", address) == address)
         told, decoder = next(own, hidden), self._linker.resolve(nvidia_video.DECODER)
-        absent = told.get("fault") == "missing" and not decoder
+        absent = "address" in told and told.get("fault") == "missing" and not decoder
         return _video(address, NVDEC, decoder, _not_installed(nvidia_video.DECODER) if absent else told)
+
+    def is_cured(self, gpu: Gpu, outcome: jobs.Outcome) -> bool:
+        video = self.answer(gpu, outcome)
+        return bool(video.api) or _lacks_only_the_decoder(video)
 
     def is_sick(self, gpu: Gpu, video: Video) -> bool:
         """A host that does no video may lack its driver. That is looked into only if a variable may be the reason."""
         if self._obstacles[gpu.pci_address] or video.fault not in ("missing", "refused", "crashed", "unreachable"):
             return False
-        if video.fault == "missing" and gpu.kernel_driver == _NVIDIA and not video.driver:
+        if _lacks_only_the_decoder(video):
             return False
         if video.fault == "unreachable":  # A node that does not open says why itself, and CUDA may have other GPUs.
             offered = any("address" in each for each in self._outcomes[self.key(gpu)].all("video"))

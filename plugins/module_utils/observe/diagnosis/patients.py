@@ -61,7 +61,7 @@ def _of_video(gpu: Gpu, seen: Video, inquiry: video.Inquiry) -> Patient:
         first, steering = nvidia_video.CUDA, ["CUDA_VISIBLE_DEVICES"]
     else:
         first, steering = vaapi.LIBRARIES[0], [] if video.distrusts_usual_drivers() else [video.NAME, video.FOLDERS]
-    return Patient(seen.driver, first, job, lambda outcome: bool(inquiry.answer(gpu, outcome).api), settings, steering)
+    return Patient(seen.driver, first, job, lambda outcome: inquiry.is_cured(gpu, outcome), settings, steering)
 
 
 def _diagnosed(patient: Patient, host: Snapshot, environment: Mapping[str, str], complaint: str) -> Diagnosis:

@@ -116,6 +116,8 @@ def test_a_service_that_computes_with_cuda_needs_no_opencl():
         facts = replace(HEALTHY, runtimes=(), icds=(), more={"cuda_gpus": offered}).facts("none")
         given = Circumstances(Need(["compute"], cuda=True))
         assert decide(facts, [], TODAY, False, given).passed == bool(offered)
+        unknown = Circumstances(policy.Policy().need("new.service", means_opencl=False))
+        assert decide(facts, [], TODAY, False, unknown).passed == bool(offered)
 
 
 def test_the_stages_come_from_the_declaration_and_else_from_what_is_known():
@@ -126,7 +128,7 @@ def test_the_stages_come_from_the_declaration_and_else_from_what_is_known():
         ["decode", "encode"],
         ["compute"],
     ]
-    assert wishes.need("other.service", False).stages == ["decode"]
+    assert wishes.need("other.service", False).stages == []
     assert wishes.need("other.service", True, ["encode"]).stages == ["encode"]
 
 
