@@ -114,7 +114,8 @@ class _Supply:
 
     def _too_few(self, working: int) -> Iterator[Finding]:
         """A service that was given only some of the nodes is not held to all of the host's GPUs."""
-        if working < self._need.gpus and all(node.access == "granted" for node in self._facts.nodes):
+        at_most = working + len(self._facts.untried_gpus)
+        if at_most < self._need.gpus and all(node.access == "granted" for node in self._facts.nodes):
             message = f"It would get {working} of the {self._need.gpus} GPUs that are expected."
             cause = self._obstacle({gpu.vendor for gpu in self._facts.gpus})
             fix = cause.fix if cause else "Bring the host in line, or change opencl_expect for its group."

@@ -77,6 +77,14 @@ def test_the_gpu_that_a_program_takes_first_must_compute():
         assert passes(host) == expected
 
 
+@pytest.mark.parametrize(("state", "expected"), [("unchecked", True), ("failed", False)])
+def test_a_gpu_that_another_process_has_to_itself_is_not_missed(state, expected):
+    second = replace(H100, pci_address="0000:02:00.0")
+    devices = device(H100), device(second, kernel=state)
+    facts = MadeUpHost(machine=HEALTHY.machine).fit(H100, second).runtime("nvidia", *devices).facts()
+    assert decide(facts, [], TODAY, False, Circumstances(Need(["compute"], gpus=2))).passed == expected
+
+
 def with_video(host, vendors="none", **fields):
     usual = Video(host.gpus[0].pci_address, **{"api": "vaapi", "decode": ["h264"], **fields})
     machine = replace(host.snapshot.machine, nodes=[Node("/dev/dri/renderD128", usual.pci_address, mode=0o666)])
