@@ -39,11 +39,13 @@ class ActionModule(Action):
             else None
         )
         before = baseline.of(host, self.variables.get("ansible_facts", {})) if baseline else None
-        last = record.Record.of(options["earlier"])
-        earlier = last.outcome if last and last.roles_since(self.variables).isdisjoint(record.CHANGING_ROLES) else None
+        history = None if report["baseline"] else Baseline.of_history(report["dir"], report["forget"])
+        last = history.of(host, {}) if history else None
+        kept = record.Record.of(options["earlier"])
+        earlier = kept.outcome if kept and kept.roles_since(self.variables).isdisjoint(record.CHANGING_ROLES) else None
         interpreter = self._templar.template(self.variables.get("ansible_python_interpreter", "python3"))
         results = registered.read(options, bool(self._task.check_mode), interpreter)
-        outcome = building.build(host, results, policy, playbook, before, Invocation.current(), earlier)
+        outcome = building.build(host, results, policy, playbook, before, Invocation.current(), earlier, last)
         memory = baseline.facts_after(before, outcome) if baseline and not self._task.check_mode else {}
         return {
             **({"ansible_facts": memory} if memory else {}),

@@ -134,6 +134,9 @@ ansible_facts:
         plan:
           description: C(requested) as given, and C(vendors) with V(auto) worked out.
           type: dict
+        machine:
+          description: A hash of the machine's id and name, which tells two machines of one inventory name apart.
+          type: str
         reboot_pending:
           description: The changes that provisioning has made since boot, and that wait for the next one.
           type: list

@@ -70,6 +70,20 @@ def test_a_lost_gpu_fails_every_run_though_only_the_fact_cache_is_kept(nvidia):
     assert [audit(), audit(), audit(opencl_report_forget="lab/drift")] == [(2, 1), (2, 1), (0, 0)]
 
 
+def test_a_card_that_has_left_the_bus_fails_with_no_option_set(nvidia):
+    def audit(**variables):
+        run = nvidia.play("audit", **variables)
+        return run.code, len(run.lines("ERROR gpu_lost: "))
+
+    hardware.fit(nvidia, hardware.INTEL)
+    hardware.install_runtime(nvidia, hardware.INTEL)
+    assert audit() == (0, 0)
+    nvidia.sh(f"rm -r /sys/bus/pci/devices/{hardware.INTEL.address} {VENDORS}/intel*")
+    assert audit() == (2, 1)
+    assert [cause["code"] for cause in browser.validated(nvidia.report)["causes"]] == ["gpu_lost"]
+    assert [audit(opencl_report_forget="lab/drift"), audit()] == [(0, 0), (0, 0)]
+
+
 @on_both_back_ends
 def test_a_converged_host_costs_few_module_runs_and_its_report_has_the_proof_and_the_copies(nvidia):
     nvidia.converge()

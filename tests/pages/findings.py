@@ -29,7 +29,7 @@ OTHERS = {
     "restart_pending": "A workload still runs as it did before a change.",
     "profile_failed": "A [profile](../how-to/profiling.md) could not be made, or is over its budget.",
     **dict.fromkeys(
-        LOSSES, "A [loss since the baseline](../how-to/fleet.md#drift). It stays until it is mended or accepted."
+        LOSSES, "A [loss since an earlier run](../how-to/fleet.md#drift). It stays until it is mended or accepted."
     ),
     **{f"proof_{each}": f"A command has the [verdict](../how-to/proof.md#verdicts) `{each}`." for each in VERDICTS},
     **{point: f'A command does not pass "{claim}".' for point, claim in CLAIMS.items() if point not in OF_HOST},

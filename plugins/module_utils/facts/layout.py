@@ -42,6 +42,7 @@ def describe(snapshot: Snapshot, requested: Sequence[str]) -> Facts:
     return Facts(
         status=status(findings, snapshot.unchecked),
         plan=PlanFacts(requested, case.plan.vendors),
+        machine=snapshot.machine.identity,
         reboot_pending=snapshot.machine.reboot_pending,
         observer=ObserverFacts(observer.user, observer.uid, observer.groups, observer.pid, observer.unit, container),
         nodes=[

@@ -149,6 +149,7 @@ class Facts:
     icds: Sequence[IcdFacts] = ()
     workloads: Sequence[Workload] = ()
     video: Sequence[Video] = ()
+    machine: str = ""
 
     @property
     def means_opencl(self) -> bool:

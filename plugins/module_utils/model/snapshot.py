@@ -219,6 +219,7 @@ class Machine:
     nvidia_files: Sequence[ModuleFile] = ()
     nvidia_uvm: str | None = None
     """The version of that module, if it is loaded and tells one."""
+    identity: str = ""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import glob
+import hmac
 import os
 import re
 import stat
@@ -73,6 +74,12 @@ def _nodes(gpus: Sequence[Gpu]) -> Iterator[Node]:
             yield nodes.on_the_host(path, owner)
 
 
+def _identity() -> str:
+    """Clones of one image may share the id, so the name is part of it. machine-id(5) asks that only a hash is shown."""
+    name = b"gpuhost.opencl " + os.fsencode(os.uname().nodename)
+    return hmac.new(name, files.read_bytes("/etc/machine-id"), "sha256").hexdigest()[:16]
+
+
 def observe() -> Machine:
     """Must come before any probe: loaded by root, NVIDIA's library creates the nodes that it misses."""
     try:
@@ -98,6 +105,7 @@ def observe() -> Machine:
         next_kernel=next_kernel.observe() if has_nvidia else None,
         nvswitches=switches,
         fabric_manager_runs=bool(switches) and _runs("nv-fabricmanage"),
+        identity=_identity(),
     )
 
 

@@ -29,9 +29,12 @@ def build(
     baseline: Traits | None = None,
     invocation: Invocation | None = None,
     earlier: HostOutcome | None = None,
+    last: Traits | None = None,
 ) -> HostOutcome:
-    """What was proved for `earlier` still counts, if that was for the same plan."""
+    """What was proved for `earlier` still counts, if that was for the same plan. `last` stands in for a baseline."""
     facts = results.facts
+    if facts and (lost := drift.vanished(last, HostOutcome(name, facts=facts))):
+        facts = replace(facts, status=ERROR, findings=[*lost, *facts.findings])
     kept = earlier if earlier and earlier.facts and facts and earlier.facts.plan == facts.plan else HostOutcome(name)
     if facts and invocation:
         facts = replace(facts, findings=[replace(each, fix=invocation.fix(each, [name])) for each in facts.findings])

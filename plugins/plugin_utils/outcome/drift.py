@@ -6,7 +6,7 @@ from dataclasses import replace
 from operator import attrgetter
 from typing import Iterator, Sequence
 
-from ...module_utils.model.finding import ERROR, WARNING
+from ...module_utils.model.finding import ERROR, WARNING, Finding
 from ...module_utils.model.workload import PROCESS
 from . import traits
 from .host import Difference, HostOutcome
@@ -14,6 +14,11 @@ from .traits import SLOWER, Gpu, Traits, Watched
 
 LOSSES = {"gpu_lost": ERROR, "link_slower": WARNING, "workload_left_gpu": WARNING}
 """These count towards the status, and stay until they are mended or accepted. Any other change shows once."""
+
+_FIND_IT = (
+    "Switch the host off and on; if `lspci` still lacks the card, check its seat and its power. "
+    "If it was taken out on purpose, name HOST/drift in opencl_report_forget."
+)
 
 
 def _pairs(before: Sequence[Gpu], after: Sequence[Gpu]) -> Iterator[tuple[Gpu | None, Gpu | None]]:
@@ -28,6 +33,13 @@ def _pairs(before: Sequence[Gpu], after: Sequence[Gpu]) -> Iterator[tuple[Gpu | 
                 yield gpu, match
     yield from ((gpu, None) for gpu in old)
     yield from ((None, gpu) for gpu in new)
+
+
+def _followed(before: Sequence[Gpu], after: Sequence[Gpu]) -> list[tuple[Gpu | None, Gpu | None]]:
+    """When a card goes, the firmware may give its address to another."""
+    pairs = list(_pairs(before, after))
+    taken = {new.slot for old, new in pairs if old and new and old.slot and old.slot != new.slot}
+    return [(replace(old, is_displaced=True) if old and old.slot in taken else old, new) for old, new in pairs]
 
 
 def _is_narrower(old: Gpu, new: Gpu) -> bool:
@@ -93,6 +105,22 @@ def since(before: Traits | None, host: HostOutcome) -> list[Difference] | None:
     return [Difference(kind, message) for kind, message in found]
 
 
+def vanished(last: Traits | None, host: HostOutcome) -> list[Finding]:
+    """The cards that once worked and have left the bus: the one loss of which the host itself shows no sign."""
+    now = traits.of(host)
+    if not (last and now and host.facts) or last.machine != now.machine:
+        return []
+    if any(each.subject == "PCI bus" for each in host.facts.unchecked):
+        return []
+    fitted = {card.pci_address for card in host.facts.gpus}
+    lost = (old for old, new in _followed(last.gpus, now.gpus) if old and not new)
+    gone = {gpu.slot: gpu for gpu in lost if gpu.slot and (gpu.is_displaced or gpu.slot not in fitted)}
+    return [
+        Finding(slot, f"{gpu} worked in an earlier run, and has left the PCI bus.", (), _FIND_IT, ERROR, "gpu_lost")
+        for slot, gpu in gone.items()
+    ]
+
+
 def _remembered_gpu(old: Gpu, new: Gpu) -> Gpu:
     """The rate follows only a clear gain: noise would raise it for good, and small losses would add up unseen."""
     if old.name != new.name:
@@ -109,7 +137,7 @@ def _remembered_gpu(old: Gpu, new: Gpu) -> Gpu:
 def remembered(before: Traits | None, now: Traits) -> Traits:
     """What the next run is compared with: the host as it is, and all that it has lost."""
     before = before or now
-    gpus = (_remembered_gpu(old, new) if old and new else old or new for old, new in _pairs(before.gpus, now.gpus))
+    gpus = (_remembered_gpu(old, new) if old and new else old or new for old, new in _followed(before.gpus, now.gpus))
     were_on_gpu = {each.key for each in before.workloads if each.on_gpu}
     workloads = [replace(each, on_gpu=True) if each.key in were_on_gpu else each for each in _compared(now)]
-    return Traits(list(filter(None, gpus)), now.runtimes, workloads)
+    return Traits(list(filter(None, gpus)), now.runtimes, workloads, now.machine)

@@ -220,17 +220,21 @@ def starts_anew(host: str, forget: Sequence[str]) -> bool:
 class History:
     hosts: Mapping[str, HostHistory] = field(default_factory=dict)
     baselines: Mapping[str, Traits] = field(default_factory=dict)
-    """What each host is compared with next. They are kept from the first run that has a baseline."""
+    """What each host is compared with next."""
 
     def after(self, fleet: Fleet, compared_with: Mapping[str, Traits] | None = None) -> History:
         fresh = {host.name: self.hosts.get(host.name, HostHistory()).after(host, fleet.time) for host in fleet.hosts}
         baselines = {**(compared_with or {}), **self.baselines}
         for host in fleet.hosts:
-            now = traits.of(host)
-            if now and (compared_with is not None or self.baselines):
-                before = (self.baselines if compared_with is None else compared_with).get(host.name)
+            if now := traits.of(host):
+                before = self._last(host.name, now.machine) if compared_with is None else compared_with.get(host.name)
                 baselines[host.name] = drift.remembered(before, now)
         return History({**self.hosts, **fresh}, baselines)
+
+    def _last(self, host: str, machine: str) -> Traits | None:
+        """Unless a baseline says so, another machine of the same name has lost nothing."""
+        last = self.baselines.get(host)
+        return last if last and last.machine == machine else None
 
     def knows(self, name: str) -> bool:
         return self.without([name]) != self

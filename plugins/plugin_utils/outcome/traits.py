@@ -8,6 +8,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Sequence
 
+from ...module_utils.model.facts import DeviceFacts, Facts
 from ...module_utils.model.workload import NOT_KNOWN, Workload
 from .host import HostOutcome
 
@@ -36,6 +37,10 @@ class Gpu:
     gb_per_s: float | None
     slowed_to: float | None = None
     """Only in what is remembered: the last rate, while that is a loss."""
+    slot: str | None = None
+    """Its card's address, if the PCI bus lists one."""
+    is_displaced: bool = False
+    """Only in what is remembered: it is lost, and another card has moved to its address."""
 
     def __str__(self) -> str:
         return f"{self.name} at {self.pci_address}" if self.pci_address else self.name
@@ -76,6 +81,13 @@ class Traits:
     gpus: Sequence[Gpu]
     runtimes: Sequence[str]
     workloads: Sequence[Watched] = ()
+    machine: str = ""
+
+
+def _slot(device: DeviceFacts, facts: Facts) -> str | None:
+    """A virtual function is no card: it comes and goes by a setting."""
+    cards = [card.pci_address for card in facts.gpus if card.could_be(device) and not card.function_of]
+    return cards[0] if len(cards) == 1 else None
 
 
 def of(host: HostOutcome) -> Traits | None:
@@ -91,7 +103,9 @@ def of(host: HostOutcome) -> Traits | None:
             driver=gpu.driver_version,
             link=Link(gpu.max_link_speed, gpu.link_width) if gpu.max_link_speed and gpu.link_width else None,
             gb_per_s=rates.get((gpu.name, gpu.pci_address)),
+            slot=_slot(gpu, host.facts),
         )
         for gpu in host.gpus
     ]
-    return Traits(gpus, sorted({platform.name for platform in host.facts.platforms}), watched(host))
+    runtimes = sorted({platform.name for platform in host.facts.platforms})
+    return Traits(gpus, runtimes, watched(host), host.facts.machine)

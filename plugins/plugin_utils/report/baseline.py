@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Mapping, Sequence
+from typing import Any, Callable, Mapping, Sequence
 
 from ansible import constants
 
@@ -45,15 +46,17 @@ class Baseline:
         """The name is that of a report.json or of its folder."""
         path, own = _report_of(name), Path(report_dir).expanduser().resolve()
         is_rolling = bool(report_dir) and path in (own, own / "report.json")
-        copy = Path(constants.DEFAULT_LOCAL_TMP, f"opencl-baseline-{_file_name(name)}")
-        copy.mkdir(exist_ok=True)
-        with writing.alone_in(copy):
-            if not (copy / "generated").exists():
-                generated, hosts = _read(name, own / "report.json" if is_rolling else path, is_rolling)
-                for host, each in hosts.items():
-                    (copy / f"{_file_name(host)}.json").write_text(json.dumps(codec.dump(_Entry(host, each))))
-                (copy / "generated").write_text(generated)
+        copy = _copied(f"baseline {name}", lambda: _read(name, own / "report.json" if is_rolling else path, is_rolling))
         return cls(name, copy, is_rolling, forget)
+
+    @classmethod
+    def of_history(cls, report_dir: str, forget: Sequence[str]) -> Baseline | None:
+        """Where no baseline is named: what the report's folder remembers, if it has a history."""
+        folder = Path(report_dir).expanduser()
+        if not (report_dir and os.path.exists(folder / "history.json")):
+            return None
+        copy = _copied(f"history {folder}", lambda: ("", reading.read_history(folder).baselines))
+        return cls(report_dir, copy, False, forget)
 
     @property
     def generated(self) -> str:
@@ -83,6 +86,18 @@ class Baseline:
         if not (now and self.is_rolling):
             return {}
         return {FACT: json.dumps({"format": FACT, **codec.dump(_Entry(host.name, drift.remembered(before, now)))})}
+
+
+def _copied(key: str, read: Callable[[], tuple[str, Mapping[str, Traits]]]) -> Path:
+    copy = Path(constants.DEFAULT_LOCAL_TMP, f"opencl-baseline-{_file_name(key)}")
+    copy.mkdir(exist_ok=True)
+    with writing.alone_in(copy):
+        if not (copy / "generated").exists():
+            generated, hosts = read()
+            for host, each in hosts.items():
+                (copy / f"{_file_name(host)}.json").write_text(json.dumps(codec.dump(_Entry(host, each))))
+            (copy / "generated").write_text(generated)
+    return copy
 
 
 def _report_of(name: str) -> Path:
