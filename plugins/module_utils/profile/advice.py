@@ -20,6 +20,8 @@ _WORTH_A_WORD = 0.01
 """The share of a device's traffic below which a boundary is not worth changing."""
 _MOST_BOUNDARIES = 5
 _NOTABLE_GAP = 3
+_NOISE_NS = 50_000_000
+"""A busy host can keep a process waiting this long, in the middle of any transfer."""
 
 
 def advise(chain: Chain, seconds: float, *, succeeded: bool, all_seen: bool) -> list[str]:
@@ -164,7 +166,9 @@ def _alignment(device: Device) -> Iterator[str]:
     }
     for kind, other, words in (("d2h", "h2d", ("Downloads", "uploads")), ("h2d", "d2h", ("Uploads", "downloads"))):
         odd = device.misaligned[kind]
-        if odd.bytes * 2 > device.moved[kind].bytes > 0 and pace[kind] >= _NOTABLE_GAP * pace.get(other, 0) > 0:
+        if not (odd.bytes * 2 > device.moved[kind].bytes > 0 and pace[kind] >= _NOTABLE_GAP * pace.get(other, 0) > 0):
+            continue
+        if (pace[kind] - pace[other]) * device.moved[kind].bytes > _NOISE_NS:
             doubt = "" if all(on_device.values()) else " Waiting for kernels counts too; device_time leaves that out."
             yield (
                 f"{words[0]} on {device.name} take {pace[kind] / pace[other]:.1f} times as long as {words[1]} of equal "
