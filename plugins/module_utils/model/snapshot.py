@@ -492,6 +492,8 @@ class Unchecked:
     reason: str
 
 
+PCI_BUS = "PCI bus"
+"""The subject of an Unchecked, where the bus could not be read."""
 CUDA = "CUDA"
 """The subject of an Unchecked, where CUDA was to be asked and could not be."""
 IMITATION = SECCOMP, DEVICE_POLICY, BORROWED, UNTRIED = (

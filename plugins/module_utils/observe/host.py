@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Iterator, Mapping, Sequence
 
 from ..model import versions
-from ..model.snapshot import BORROWED, LOADER_NAMES, UNTRIED, Program, Runtime, Snapshot, Unchecked
+from ..model.snapshot import BORROWED, LOADER_NAMES, PCI_BUS, UNTRIED, Program, Runtime, Snapshot, Unchecked
 from ..packages import databases
 from ..probe.launch import interpreter
 from ..vendors import registry
@@ -30,7 +30,7 @@ def completed(targets: Snapshot, vantage: Vantage, program_names: Sequence[str] 
     if not linker.cache and os.path.exists(CACHE):
         unchecked.append(Unchecked("linker cache", f"{CACHE} lists nothing, so libraries may have been missed."))
     if vantage.machine.bus_error:
-        unchecked.append(Unchecked("PCI bus", vantage.machine.bus_error))
+        unchecked.append(Unchecked(PCI_BUS, vantage.machine.bus_error))
     libraries = [*LOADER_NAMES, *(icd.entry for icd in targets.icds if icd.entry)]
     set_in = overrides.places(overrides.login_files(environment)) if vantage.set_in is None else vantage.set_in
     snapshot = replace(

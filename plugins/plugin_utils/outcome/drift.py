@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Iterator, Sequence
 
 from ...module_utils.model.finding import ERROR, WARNING, Finding
+from ...module_utils.model.snapshot import PCI_BUS
 from ...module_utils.model.workload import PROCESS
 from . import traits
 from .host import Difference, HostOutcome
@@ -105,15 +106,20 @@ def since(before: Traits | None, host: HostOutcome) -> list[Difference] | None:
     return [Difference(kind, message) for kind, message in found]
 
 
+def if_same_machine(last: Traits | None, now: Traits) -> Traits | None:
+    """Unless a baseline says so, another machine of the same name has lost nothing."""
+    return last if last and last.machine == now.machine else None
+
+
 def vanished(last: Traits | None, host: HostOutcome) -> list[Finding]:
     """The cards that once worked and have left the bus: the one loss of which the host itself shows no sign."""
     now = traits.of(host)
-    if not (last and now and host.facts) or last.machine != now.machine:
+    if not (now and host.facts and (before := if_same_machine(last, now))):
         return []
-    if any(each.subject == "PCI bus" for each in host.facts.unchecked):
+    if any(each.subject == PCI_BUS for each in host.facts.unchecked):
         return []
     fitted = {card.pci_address for card in host.facts.gpus}
-    lost = (old for old, new in _followed(last.gpus, now.gpus) if old and not new)
+    lost = (old for old, new in _followed(before.gpus, now.gpus) if old and not new)
     gone = {gpu.slot: gpu for gpu in lost if gpu.slot and (gpu.is_displaced or gpu.slot not in fitted)}
     return [
         Finding(slot, f"{gpu} worked in an earlier run, and has left the PCI bus.", (), _FIND_IT, ERROR, "gpu_lost")

@@ -227,14 +227,10 @@ class History:
         baselines = {**(compared_with or {}), **self.baselines}
         for host in fleet.hosts:
             if now := traits.of(host):
-                before = self._last(host.name, now.machine) if compared_with is None else compared_with.get(host.name)
+                last = drift.if_same_machine(self.baselines.get(host.name), now)
+                before = last if compared_with is None else compared_with.get(host.name)
                 baselines[host.name] = drift.remembered(before, now)
         return History({**self.hosts, **fresh}, baselines)
-
-    def _last(self, host: str, machine: str) -> Traits | None:
-        """Unless a baseline says so, another machine of the same name has lost nothing."""
-        last = self.baselines.get(host)
-        return last if last and last.machine == machine else None
 
     def knows(self, name: str) -> bool:
         return self.without([name]) != self
