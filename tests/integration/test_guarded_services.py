@@ -85,6 +85,7 @@ def test_the_audit_holds_a_declared_service_only_to_what_it_needs(host):
     facts = host.diagnose("none", workloads=declared)
     found = [(each["severity"], each["code"], each["subject"]) for each in facts["findings"]]
     assert found == [("warning", "video_driver_missing", "nvidia")], "that card can do nothing, but Intel's decodes"
+    assert facts["status"] == "warning"
     ask = "import module_utils.change.services as s; print(s.real(5, 'none').obstacle(s.named('jellyfin')[0]))"
     assert host.sh(f'cd /run; python3 -c "{ask}"') == "None\n", "it may be restarted"
     host.sh(NO_VIDEO[0])

@@ -81,6 +81,7 @@ def test_each_tag_does_its_part_and_the_simulation_has_the_plan_of_the_run(nvidi
     assert (verify.code, verify.changed) == (2, 0), verify.output
     assert "FAILED proof of the built-in workload" in verify.summary
     assert verify.summary.count(f"/dev/stdin {VENDORS}/nvidia.icd") == 1, verify.output
+    assert verify.output.count("Fix: echo libnvidia-opencl.so.1") == 1, "nor is it printed outside the summary"
 
     both = {**plan, "opencl_runtime_vendors": "nvidia,pocl"}
     dry, real = (nvidia.play("provision", "--skip-tags", "verify", *flags, **both) for flags in (["--check"], []))
