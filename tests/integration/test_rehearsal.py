@@ -139,6 +139,11 @@ def test_work_that_would_be_handed_over_is_refused_before_it_starts(host, subtes
     assert host.sh("ls /srv") == ""
 
 
+def left_behind(host, before):
+    """Ansible's own copy of a killed module aside."""
+    return {line for line in busy.fingerprint(host) ^ before if "/tmp/ansible_" not in line}
+
+
 def test_killed_at_any_point_a_proof_leaves_nothing(boot):
     host = busy.with_gpu(boot)
     script = f"setsid sleep 777 & test -c {hardware.NVIDIA.library} && sleep 778; {GPU}"
@@ -157,4 +162,22 @@ def test_killed_at_any_point_a_proof_leaves_nothing(boot):
             with host.in_background(host.module, "opencl_binding_test", {"unit": "job"}):
                 host.sh(f"until {moment} >/dev/null; do :; done; kill -9 $(pgrep {victims} -u root -x python3) || true")
             host.wait_for("! pgrep -x 'sleep|python3' >/dev/null && ! systemctl list-units --all | grep -q gpuhost")
-            assert {line for line in busy.fingerprint(host) ^ before if "/tmp/ansible_" not in line} == set(), moment
+            assert left_behind(host, before) == set(), moment
+
+
+@pytest.mark.parametrize("victims", ["-o", ""], ids=["the module", "its children too"])
+def test_killed_while_systemd_has_yet_to_start_the_copy_a_proof_raises_no_alert(boot, victims):
+    host = busy.with_gpu(boot)
+    busy.define(host, {"job": f"Slice=late.slice\nExecStart=/bin/sh -c '{GPU}'"})
+    busy.define(host, {"gate": "Type=oneshot\nExecStart=/bin/sleep 60\nSuccessExitStatus=TERM"})
+    host.write(
+        "/etc/systemd/system/late.slice", "[Unit]\nWants=gate.service\nAfter=gate.service\nStopWhenUnneeded=yes\n"
+    )
+    host.module("ping")
+    before = busy.fingerprint(host)
+    with host.in_background(host.module, "opencl_binding_test", {"unit": "job"}):
+        host.wait_for("systemctl list-jobs | grep -q gpuhost && ! ls /run/systemd/system | grep -q gpuhost")
+        host.wait_for("pgrep -x sleep >/dev/null")
+        host.sh(f"kill -9 $(pgrep {victims} -u root -x python3); systemctl kill gate")
+    host.wait_for("! pgrep -x python3 >/dev/null && ! systemctl list-units | grep -Eq 'gpuhost|late.slice'")
+    assert left_behind(host, before) == set()

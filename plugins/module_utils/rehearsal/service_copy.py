@@ -11,7 +11,6 @@ import os
 import re
 import shutil
 import signal
-import sys
 import tempfile
 import time
 from contextlib import ExitStack, contextmanager, suppress
@@ -150,12 +149,25 @@ def _working_folder(shown: str, home: str) -> str:
     return folder if folder and (not shown.startswith("!") or os.path.isdir(folder)) else "/"
 
 
-def _start(service: Service, settings: Sequence[str]) -> tuple[str, int]:
-    """In a child, whose keeper gives it time to remove the unit's file if the module dies."""
+def _held_here(pid: int, descriptor: int) -> str:
+    """A path to another process's open file, which stays good for as long as this process lives."""
+    own = os.open(proc.path(pid, f"fd/{descriptor}"), os.O_RDONLY)
+    return proc.path(os.getpid(), f"fd/{own}")
+
+
+def _start(service: Service, settings: Sequence[str], variables: int, lifeline: int) -> tuple[str, int]:
+    """A unit that cannot open its files fails, and the journal raises an alert.
+
+    So a child holds those two descriptors, and sees the start through even if the module dies.
+    If the child is gone too by the time that systemd gets to it, the start is skipped.
+    """
+    module = os.getpid()
 
     def work(channel: Channel) -> None:
-        signal.signal(signal.SIGTERM, lambda _number, _frame: sys.exit(1))
-        channel.send(started=placeholder.start(service, settings))
+        signal.signal(signal.SIGTERM, lambda _number, _frame: None)
+        environment_file, pipe = _held_here(module, variables), _held_here(module, lifeline)
+        files = [f"EnvironmentFile={environment_file}", f"StandardInput=file:{pipe}"]
+        channel.send(started=placeholder.start(service, [*settings, *files, "[Unit]", f"ConditionPathExists={pipe}"]))
 
     outcome = jobs.run(jobs.Job(work, _START_TIME, grace=5, scratch=False))
     outcome.raise_refusal()
@@ -205,12 +217,10 @@ def of(subject: Subject, variables: Mapping[str, str], room: int, for_real: bool
             # What it writes is counted as its memory.
             *([f"MemoryMax={int(shown['MemoryMax']) + room}"] if shown["MemoryMax"].isdigit() else []),
             "WorkingDirectory=/",
-            f"EnvironmentFile={proc.path(os.getpid(), f'fd/{added.fileno()}')}",
-            f"StandardInput=file:{proc.path(os.getpid(), f'fd/{lifeline}')}",
             "StandardOutput=null",
             f"ExecStart={powers}{' '.join(map(_quoted, _SHELL))} {f' {_NEXT} '.join(words for _, words in lines)}",
         ]
-        name, pid = _start(service, settings)
+        name, pid = _start(service, settings, added.fileno(), lifeline)
         stack.callback(placeholder.stop, name)
         words, status, environment = _words_of(pid), proc.status(pid), proc.environment(pid)
         uid, gid, groups = int(status["Uid"][0]), int(status["Gid"][0]), [int(each) for each in status["Groups"]]
