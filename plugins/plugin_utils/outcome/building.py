@@ -32,9 +32,7 @@ def build(
     last: Traits | None = None,
 ) -> HostOutcome:
     """What was proved for `earlier` still counts, if that was for the same plan. `last` stands in for a baseline."""
-    facts = results.facts
-    if facts and (lost := drift.vanished(last, HostOutcome(name, facts=facts))):
-        facts = replace(facts, status=ERROR, findings=[*lost, *facts.findings])
+    facts = with_vanished_cards(HostOutcome(name, facts=results.facts), last).facts
     kept = earlier if earlier and earlier.facts and facts and earlier.facts.plan == facts.plan else HostOutcome(name)
     if facts and invocation:
         facts = replace(facts, findings=[replace(each, fix=invocation.fix(each, [name])) for each in facts.findings])
@@ -138,6 +136,19 @@ def compared(outcome: HostOutcome, baseline: Traits | None) -> HostOutcome:
     lost = [] if outcome.dry_run else list(dict.fromkeys(_losses(outcome, ERROR)))
     worst = ERROR if lost else WARNING if _losses(outcome, WARNING) else OK
     return replace(outcome, status=min(outcome.status, worst, key=STATUSES.index), failures=[*outcome.failures, *lost])
+
+
+def with_vanished_cards(outcome: HostOutcome, last: Traits | None) -> HostOutcome:
+    """The report asks again, since the host may have been decided without knowing the report's folder."""
+    lost = [each for each in drift.vanished(last, outcome) if each not in outcome.findings]
+    if not (lost and outcome.facts):
+        return outcome
+    return replace(
+        outcome,
+        facts=replace(outcome.facts, status=ERROR, findings=[*lost, *outcome.facts.findings]),
+        status=UNREACHABLE if outcome.status == UNREACHABLE else ERROR,
+        failures=list(dict.fromkeys([*outcome.failures, *(each.code for each in lost if not outcome.dry_run)])),
+    )
 
 
 def _standing_errors(outcome: HostOutcome, policy: Policy, playbook: str | None) -> list[str]:

@@ -52,6 +52,9 @@ def publish(
     before = baseline.hosts() if baseline else None
     if before:
         outcomes = (building.compared(each, before.get(each.name)) for each in outcomes)
+    elif not baseline and (remembered := Baseline.of_history(settings.dir, settings.forget)):
+        last = remembered.hosts()
+        outcomes = (building.with_vanished_cards(each, last.get(each.name)) for each in outcomes)
     fleet, notes = Fleet.of(settings.title, outcomes, Invocation.current()), []
     if baseline and baseline.generated:
         membership = _membership(fleet, before or {}, inventory, settings.forget)

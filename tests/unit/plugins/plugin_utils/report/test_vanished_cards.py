@@ -29,16 +29,17 @@ def host(*fitted, working=None, uuids="ab", machine="one", **more):
 BOTH = host(FIRST, SECOND)
 
 
-@pytest.fixture
-def audit(tmp_path, monkeypatch):
+@pytest.fixture(params=[True, False], ids=["the folder is shared", "only the report knows its folder"])
+def audit(request, tmp_path, monkeypatch):
     """Gives the addresses of the cards that are missed."""
     folder = tmp_path / "report"
 
     def run(facts, forget=()):
         monkeypatch.setattr(constants, "DEFAULT_LOCAL_TMP", tempfile.mkdtemp(dir=tmp_path))
-        history = Baseline.of_history(str(folder), forget)
+        history = Baseline.of_history(str(folder), forget) if request.param else None
         outcome = building.build("a", Results(facts=facts), Policy(), last=history and history.of("a", {}))
-        publishing.publish([outcome], "a", publishing.ReportSettings(str(folder), "", "", forget), False)
+        fleet, _ = publishing.publish([outcome], "a", publishing.ReportSettings(str(folder), "", "", forget), False)
+        (outcome,) = fleet.hosts
         run.statuses = outcome.status, reading.read_history(folder).hosts["a"].status
         return [each.subject for each in outcome.findings if each.code == "gpu_lost" and each.code in outcome.failures]
 
