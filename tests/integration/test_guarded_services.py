@@ -29,8 +29,9 @@ def errors(facts):
 
 def test_healthy_services_start_and_sick_ones_are_told_the_cause_once(host):
     """`./run bench guard-setups` tries them all."""
-    healthy = {name: HEALTHY[name] for name in ("only-nvidia-open", "decodes", "hardened", "newer-settings")}
-    sick = {name: SICK[name] for name in ("no-video-driver", "env", "runuser")}
+    names = ("only-nvidia-open", "decodes", "hardened", "newer-settings", "script-takes-back")
+    healthy = {name: HEALTHY[name] for name in names}
+    sick = {name: SICK[name] for name in ("no-video-driver", "env", "runuser", "script-with-if")}
     guard_setups.guard(host, {**healthy, **sick})
     for name, set_up in healthy.items():
         started, said = attempt(host, name, set_up)
@@ -70,6 +71,17 @@ def test_a_guard_is_tried_first_waits_for_the_driver_and_says_when_it_is_not_in_
         host.sh(f"cp /run/nvidia.icd {VENDORS}")
         started, said = late.result()
     assert (started, said.splitlines()[1:]) == (True, ["opencl-guard: passed: Stand-in H100"]), "not on Intel's GPU"
+
+
+def test_a_script_that_falls_back_for_want_of_a_node_waits_for_it(host):
+    chooses = guard_setups.script(f"[ -e /dev/late ] || export {guard_setups.ON_POCL}; exec {SLEEP}")
+    services.define(host, "blur", command=chooses)
+    host.guard(units=["blur"], wait=600, reload=True)
+    with host.in_background(restart, host, "blur") as late:
+        host.wait_for("journalctl -t opencl-guard | grep -q 'Waiting up to 600 s'")
+        host.sh("touch /dev/late")
+        started, said = late.result()
+    assert started, said
 
 
 def test_the_audit_holds_a_declared_service_only_to_what_it_needs(host):

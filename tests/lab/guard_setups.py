@@ -84,6 +84,10 @@ HEALTHY = {
     "env-empties": SetUp(f"Environment={ON_POCL}", f"/usr/bin/env -i {SLEEP}"),
     "script-mends": SetUp(f"Environment={ON_POCL}", script(f"export OCL_ICD_VENDORS=nvidia.icd; exec {SLEEP}")),
     "script-might-break": SetUp(command=script(f"if [ -e /gone ]; then export {ON_POCL}; fi; exec {SLEEP}")),
+    "script-takes-back": SetUp(
+        command=script(f"export {ON_POCL}; if [ -c /dev/null ]; then unset OCL_ICD_VENDORS; fi; exec {SLEEP}")
+    ),
+    "script-asks-first": SetUp(command=script(f'test -n "$(uname)" && exec {SLEEP}; {ON_POCL} exec {SLEEP}')),
     "not-exported": SetUp(command=script(f"{ON_POCL}; exec {SLEEP}")),
     "sudo-forgets": SetUp(f"Environment={ON_POCL}", f"/usr/bin/sudo -u guest {SLEEP}", "root"),
     "runuser-member": SetUp(command=f"/usr/sbin/runuser -u ops -- {SLEEP}", user="root", change=ALL_SHUT),
@@ -108,6 +112,10 @@ SICK = {
     "env-from-variable": SetUp(f"Environment=SET={ON_POCL}", f"/usr/bin/nice -n 5 env $SET {SLEEP}", cause="OCL_ICD"),
     "shell": SetUp(command=script(f"cd / && OPENCV_OPENCL_DEVICE=disabled exec {SLEEP}"), cause="OPENCV_OPENCL_DEVICE"),
     "script": SetUp(command="/opt/bin/start", cause="/etc/default/start:1"),
+    "script-with-if": SetUp(
+        command=script(f"set -a; if [ -f /etc/default/start ]; then . /etc/default/start; fi; exec {SLEEP}"),
+        cause="/etc/default/start:1",
+    ),
     "runuser": SetUp("", f"/usr/sbin/runuser -u guest -- {SLEEP}", "root", ALL_SHUT, cause="device_permission"),
     "su": SetUp("", f"/bin/su guest -s /bin/sh -c '{SLEEP}'", "root", ALL_SHUT, cause="device_permission"),
     "setpriv": SetUp("", f"setpriv --reuid ops --regid ops --clear-groups {SLEEP}", "root", ALL_SHUT, cause="groups"),

@@ -44,7 +44,7 @@ def _policy(path: str) -> Policy:
         return Policy()
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Check:
     view: View
     start: Start
@@ -66,12 +66,13 @@ class _Check:
         if gpus and not self.strict:
             return Decision(True, [], [f"passed: {', '.join(gpus)}"])
         facts = self.view.for_need(self._need).facts_from(self.start.place())
-        given = Circumstances(self._need, self.start.service, tight_limits())
+        given = Circumstances(self._need, self.start.service, tight_limits(), self.start.launch.misses_device)
         return decide(facts, self.policy.waivers, date.today(), self.strict, given)
 
     def _glances(self, until: float) -> list[str]:
         while True:
             time.sleep(_PAUSE)
+            self.start = self.start.again()
             gpus = self._glance()
             if gpus or time.monotonic() >= until:
                 return gpus

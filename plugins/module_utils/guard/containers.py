@@ -17,7 +17,7 @@ _STARTERS = ("ctr", "lxc-start", "podman-compose", "systemd-nspawn")
 
 def check_runs_no_container(service: Service) -> None:
     """Before such a unit starts, the guard would see the host's GPU, whatever the container is given."""
-    argv = wrappers.of(service, {}).argv
+    argv = wrappers.of(service).argv
     program = os.path.basename(argv[0]) if argv else ""
     client = program if program in _STARTERS else engines.client_in(argv)
     if client:

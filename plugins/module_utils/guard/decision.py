@@ -39,6 +39,8 @@ class Circumstances:
     service: Service | None = None
     limit: str | None = None
     """Those of its limits that are low."""
+    misses_device: bool = False
+    """Its start script looked for one in vain, so even its settings may be those of a driver that is late."""
 
 
 _USUAL = Circumstances()
@@ -116,5 +118,5 @@ def decide(
         f"FAILED: it would not get what it needs to {wanting} on a GPU" if unmet else "FAILED: the guard is strict"
     )
     lines.append(failure if causes else f"passed: {', '.join(gpus) or 'nothing speaks against it'}")
-    may_mend = bool(causes) and all(_may_mend(each, facts) for each in causes)
+    may_mend = bool(causes) and (given.misses_device or all(_may_mend(each, facts) for each in causes))
     return Decision(not causes, findings, list(dict.fromkeys(lines)), may_mend)

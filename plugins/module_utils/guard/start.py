@@ -30,9 +30,16 @@ class Start:
         name = unit or _own_unit()
         if not name:
             return cls(None, Launch((), login.environment()))
-        service = unit_files.read(systemd.service_name(name))
+        return cls._of_service(unit_files.read(systemd.service_name(name)))
+
+    @classmethod
+    def _of_service(cls, service: Service) -> Start:
         launch = wrappers.of(service, dict(os.environ))
         return cls(service, launch if os.geteuid() == 0 else replace(launch, account=None))
+
+    def again(self) -> Start:
+        """A start script may go another way by now."""
+        return self._of_service(self.service) if self.service and self.launch.misses_device else self
 
     @property
     def unit(self) -> str:

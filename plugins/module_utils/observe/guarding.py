@@ -43,7 +43,7 @@ def stages_of(argv: Sequence[str]) -> list[str]:
 
 
 def asked_by(unit: str) -> list[str]:
-    return stages_of(wrappers.of(unit_files.read(unit), {}).argv)
+    return stages_of(wrappers.of(unit_files.read(unit)).argv)
 
 
 def _is_overridden(unit: str) -> bool:

@@ -14,9 +14,8 @@ from typing import Callable, Mapping, Sequence
 from ..child.identity import Account
 from ..errors import Refusal
 from ..system import commands, login
-from . import shell
 from .service import Service
-from .shell import UNKNOWN
+from .shell.text import UNKNOWN, read
 
 _SHELLS = ("sh", "bash", "dash")
 _PASSING_ON = {
@@ -31,6 +30,7 @@ _PASSING_ON = {
     "flock": ("-w -E --timeout", 1),
     **dict.fromkeys(("nohup", "setsid", "tini", "dumb-init", "prlimit"), ("", 0)),
 }
+_OF_A_DRIVER = ("/dev/", "/sys/", "/proc/driver/")
 _DEPTH_LIMIT = 12
 
 
@@ -46,6 +46,9 @@ class Launch:
     """Whether the wrapper gave it other groups than its account's."""
     scripts: Sequence[str] = ()
     """The files that were read on the way."""
+    misses_device: bool = False
+    """Whether a script looked in vain for what a driver brings, and so may go another way once that is up."""
+    knows_variables: bool = True
 
 
 def _options(words: Sequence[str], with_value: str, anywhere: bool = False) -> tuple[list[tuple[str, str]], list[str]]:
@@ -176,20 +179,28 @@ def _start_stop_daemon(launch: Launch) -> Launch:
 
 
 def _in_shell(launch: Launch, text: str, arguments: Sequence[str]) -> Launch:
-    script = shell.Script(launch.environment, arguments)
-    environment, argv = script.run(text)
-    return replace(launch, argv=argv, environment=environment, scripts=[*launch.scripts, *script.sourced])
+    from .shell.script import Script  # Few hosts need it, and the others should not wait for it to compile.
+
+    script = Script(launch.environment, arguments, launch.knows_variables)
+    program = script.run(text)
+    return replace(
+        launch,
+        argv=program.argv,
+        environment=program.environment,
+        scripts=[*launch.scripts, *script.sourced],
+        misses_device=launch.misses_device or any(path.startswith(_OF_A_DRIVER) for path in script.missed),
+    )
 
 
 def _script(launch: Launch, path: str, arguments: Sequence[str]) -> Launch:
-    return _in_shell(replace(launch, scripts=[*launch.scripts, path]), shell.read(path), arguments)
+    return _in_shell(replace(launch, scripts=[*launch.scripts, path]), read(path), [path, *arguments])
 
 
 def _shell(launch: Launch) -> Launch:
     options, rest = _options(launch.argv[1:], "-o")
     if _last(options, "-c") is None:
         return _script(launch, rest[0], rest[1:])
-    return _in_shell(launch, rest[0], rest[2:])
+    return _in_shell(launch, rest[0], rest[1:] or launch.argv[:1])
 
 
 _WRAPPERS: Mapping[str, Callable[[Launch], Launch]] = {
@@ -213,13 +224,13 @@ def _inner(launch: Launch) -> Launch | None:
         valued, between = _PASSING_ON[name]
         return replace(launch, argv=_options(launch.argv[1:], valued)[1][between:])
     path = shutil.which(launch.argv[0], path=launch.environment.get("PATH", commands.SYSTEM_PATH))
-    is_script = path and re.match(rf"#! ?\S*/(env +)?({'|'.join(_SHELLS)})\b", shell.read(path))
+    is_script = path and re.match(rf"#! ?\S*/(env +)?({'|'.join(_SHELLS)})\b", read(path))
     return _script(launch, path, launch.argv[1:]) if path and is_script else None
 
 
 def unwrapped(launch: Launch) -> Launch:
     """It stops at a wrapper that it cannot read, or that names an account or a group which does not exist."""
-    with suppress(IndexError, KeyError, ValueError, OverflowError):
+    with suppress(IndexError, KeyError, ValueError, OverflowError, RecursionError):
         for _level in range(_DEPTH_LIMIT):
             inner = _inner(launch)
             if not inner:
@@ -260,9 +271,10 @@ def _words(service: Service, environment: Mapping[str, str]) -> list[str]:
     return [*filled[:1], *filled[2:]] if "@" in flags else filled
 
 
-def of(service: Service, environment: Mapping[str, str]) -> Launch:
-    """Its program. `environment` is what systemd gives its command."""
+def of(service: Service, environment: Mapping[str, str] | None = None) -> Launch:
+    """Its program. `environment` is what systemd gives its command, if that is known."""
+    launch = Launch((), environment or {}, knows_variables=environment is not None)
     try:
-        return unwrapped(Launch(_words(service, environment), environment))
+        return unwrapped(replace(launch, argv=_words(service, launch.environment)))
     except ValueError:
-        return Launch((), environment)
+        return launch

@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ansible_collections.gpuhost.opencl.plugins.module_utils.subject import shell, unit_files, wrappers
+from ansible_collections.gpuhost.opencl.plugins.module_utils.subject import unit_files, wrappers
 from ansible_collections.gpuhost.opencl.plugins.module_utils.subject.service import Service
+from ansible_collections.gpuhost.opencl.plugins.module_utils.subject.shell.text import UNKNOWN
 from ansible_collections.gpuhost.opencl.plugins.module_utils.system import systemd
 
 GIVEN = {"PATH": "/usr/bin:/bin", "A": "old", "OPTS": "B=1 C=2"}
@@ -82,7 +83,7 @@ WORDS = [*wrappers._WRAPPERS, "nice", "-c", "-u", "--", "-", "nobody", "9" * 30,
 @given(st.lists(st.sampled_from(WORDS) | st.text(max_size=5), max_size=8), st.booleans())
 def test_no_command_is_an_error(words, quoted):
     found = launch(shlex.join(words) if quoted else " ".join(words))
-    assert not any(shell.UNKNOWN in name + value for name, value in found.environment.items())
+    assert not any(UNKNOWN in name + value for name, value in found.environment.items())
 
 
 def test_drop_ins_count_in_systemds_order(tmp_path, monkeypatch):
