@@ -233,3 +233,17 @@ def test_a_workload_that_does_not_keep_running(boot):
 
     host.sh(subjects(facts, "workload_unstable")["stopped.service"]["fix"])
     assert by_name(host.diagnose(workloads="stopped"))["stopped.service"]["unstable"] is None
+
+
+def test_a_unit_that_an_account_s_own_systemd_keeps_restarting(boot):
+    host = host_with(boot, NVIDIA)
+    uid = host.sh("id -u guest").strip()
+    for name, command in (("looping", "timeout 2 sleep 9"), ("steady", "sleep 999")):
+        host.write(f"/etc/systemd/user/{name}.service", f"[Service]\nExecStart={command}\nRestart=always\n")
+    host.write("/etc/systemd/user/default.target.d/lab.conf", "[Unit]\nWants=looping.service steady.service\n")
+    folder = "[Service]\nRuntimeDirectory=user/%i\nEnvironment=XDG_RUNTIME_DIR=/run/user/%i\n"  # The lab has no logind.
+    host.write("/etc/systemd/system/user@.service.d/lab.conf", folder)
+    host.sh(f"systemctl daemon-reload; systemctl start --job-mode=ignore-dependencies user@{uid}")
+    host.wait_for("test $(journalctl USER_UNIT=looping.service | grep -c 'Scheduled restart') -ge 2")
+    names = [f"user@{uid}.service/{name}.service" for name in ("looping", "steady")]
+    assert list(subjects(host.diagnose(workloads=names), "workload_unstable")) == names[:1]

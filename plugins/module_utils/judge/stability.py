@@ -30,6 +30,8 @@ _IN_WORDS = {
 
 def _fix(workload: Workload, how: str) -> str:
     owner, remark = workload.owner, "  # for why it ends" if how == RESTARTING else ""
+    if how == RESTARTING and any(line.startswith("supervisord") for line in workload.evidence):
+        return "Find why it ends with `supervisorctl tail NAME stderr`, where it runs, and mend that."
     if workload.service:
         return fixes.sudo(*_OF_A_UNIT[how], workload.service) + remark
     if owner.engine in ("docker", "podman") and owner.uid is None and how in _OF_A_CONTAINER:
@@ -44,7 +46,7 @@ def workload_unstable(case: Running) -> Iterator[Finding]:
     A single restart, one by hand, and a burst that it has since outlived do not count.
 
     Seen as: The service is active whenever one looks, and gets little or nothing done.
-    Evidence: The restarts that systemd, the container's engine or the kubelet has counted, or the process's state.
+    Evidence: The restarts that systemd, supervisord, the engine or the kubelet has counted, or the process's state.
     Fix: Find in its log why it ends; or let it go on.
     """
     workload = case.workload

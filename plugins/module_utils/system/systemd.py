@@ -72,9 +72,13 @@ def is_active(name: str) -> bool:
     return show(name, "ActiveState")["ActiveState"] == "active"
 
 
-def restart_times(name: str, most: int) -> list[float]:
-    """When systemd last started it again because it had ended. Empty for an account that may not read the journal."""
-    matches = ("_PID=1", f"UNIT={name}", f"MESSAGE_ID={_RESTART_SCHEDULED}")
+def restart_times(name: str, most: int, uid: int | None = None) -> list[float]:
+    """When systemd, or that account's own, last started it again because it had ended.
+
+    Empty for an account that may not read the journal.
+    """
+    unit = ("_PID=1", f"UNIT={name}") if uid is None else (f"_UID={uid}", f"USER_UNIT={name}")
+    matches = (*unit, f"MESSAGE_ID={_RESTART_SCHEDULED}")
     printed = commands.ask("journalctl", "--boot", "--quiet", "--output=short-unix", f"--lines={most}", *matches)
     return [float(each) for each in re.findall(r"^[0-9]+\.[0-9]+(?= )", printed or "", re.MULTILINE)]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ from typing import Iterator, Sequence
 from ...model.workload import CONTAINER, FROZEN, POD, RESTARTING, STOPPED, UNIT, Owner, Workload
 from ...subject import owners
 from ...system import files, proc, systemd
+from . import supervisord
 
 _RECENT, _YOUNG, _SLACK = 600, 60, 5
 """Seconds."""
@@ -28,6 +30,11 @@ class Restarts:
     """Seconds since the last."""
     earlier: Sequence[float] = ()
     """Seconds since each of the last few, the latest first. Empty where the manager does not tell."""
+    by: str = "It was restarted"
+
+    @classmethod
+    def at(cls, earlier: Sequence[float], by: str) -> Restarts:
+        return cls(len(earlier), min(earlier, default=0), sorted(earlier)[:_TIMES_KEPT], by)
 
     @property
     def go_on(self) -> bool:
@@ -48,15 +55,17 @@ def added(workload: Workload, pids: Sequence[int]) -> Workload:
     elif any(map(_is_frozen, workload.pids)):
         how, evidence = FROZEN, "Its control group is frozen."
     elif looping:
-        how, evidence = RESTARTING, f"It was restarted {looping.count} times, last {looping.age:.0f} s ago."
+        how, evidence = RESTARTING, f"{looping.by} {looping.count} times, last {looping.age:.0f} s ago."
     else:
         return workload
     return replace(workload, unstable=how, evidence=[*workload.evidence, evidence])
 
 
 def _restarts(workload: Workload, pids: Sequence[int]) -> Iterator[Restarts]:
-    """Of each unit and container that it runs in. Nothing counts those of a process that has neither."""
+    """By each unit, container and supervisord that it runs under. Nothing counts those of any other process."""
     ages: dict[Owner, float] = {workload.owner: 0} if workload.service else {}
+    if workload.kind == UNIT and (of_account := re.match(r"user@([0-9]+)\.service/", workload.name)):
+        ages = {Owner(UNIT, workload.name, uid=int(of_account[1])): 0}  # Between two runs it has no process.
     for pid in () if ages else pids:
         with suppress(OSError):
             owner = owners.of_process(pid)
@@ -64,8 +73,13 @@ def _restarts(workload: Workload, pids: Sequence[int]) -> Iterator[Restarts]:
     for owner, age in ages.items():
         if owner.kind == UNIT and owner.uid is None:
             yield from _of_unit(owner.name)
+        elif owner.kind == UNIT and age < _RECENT:
+            times = systemd.restart_times(owner.name.rpartition("/")[2], _TIMES_KEPT, owner.uid)
+            yield Restarts.at([time.time() - each for each in times], "Its account's systemd restarted it")
         elif owner.kind in (CONTAINER, POD) and age < _YOUNG:
             yield Restarts(owners.restarts(owner), age)
+    for pid in workload.pids:
+        yield Restarts.at(supervisord.deaths(pid, _RECENT), "supervisord's log says that it died")
 
 
 def _of_unit(name: str) -> Iterator[Restarts]:

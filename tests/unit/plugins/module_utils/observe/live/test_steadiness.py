@@ -1,6 +1,8 @@
 import os
 import signal
 import subprocess
+import sys
+import time
 
 import pytest
 from hypothesis import given
@@ -9,7 +11,7 @@ from hypothesis import strategies as st
 from ansible_collections.gpuhost.opencl.plugins.module_utils.judge.rulebook import judge_workload
 from ansible_collections.gpuhost.opencl.plugins.module_utils.judge.workloads import Running
 from ansible_collections.gpuhost.opencl.plugins.module_utils.model.workload import Owner, Workload
-from ansible_collections.gpuhost.opencl.plugins.module_utils.observe.live import steadiness
+from ansible_collections.gpuhost.opencl.plugins.module_utils.observe.live import steadiness, supervisord
 from ansible_collections.gpuhost.opencl.plugins.module_utils.observe.live.steadiness import Restarts
 from ansible_collections.gpuhost.opencl.plugins.module_utils.subject import inspection, owners
 
@@ -46,6 +48,60 @@ def test_a_pod_s_restarts_are_in_the_names_of_its_logs(tmp_path, monkeypatch):
         (tmp_path / "pods/video_tracker_0a1b" / log).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "pods/video_tracker_0a1b" / log).touch()
     assert [owners.restarts(Owner("pod", "0a1b", "kubernetes", each * 64)) for each in "fe"] == [12, 0]
+
+
+def test_what_the_real_supervisord_restarts(tmp_path):
+    """Each program ends three times and then stays, behind a shell. The log is in another time zone."""
+    codes = {"crashes": 1, "jobs": 0}
+    (tmp_path / "run").write_text(
+        "echo >>$1.runs; test $(wc -l <$1.runs) -gt 3 || exit $2; sleep 600 & echo $! >$1.new; mv $1.new $1.pid; wait"
+    )
+    settings = "autorestart=true\nstartsecs=0\nstopasgroup=true\n"
+    programs = (f"[program:{name}]\ncommand=sh run {name} {code}\n{settings}" for name, code in codes.items())
+    (tmp_path / "conf").write_text(f"[supervisord]\nnodaemon=true\nchildlogdir={tmp_path}\n{''.join(programs)}")
+    argv = [sys.executable, "-m", "supervisor.supervisord", "-c", "conf"]
+    with subprocess.Popen(argv, cwd=tmp_path, env={**os.environ, "TZ": "FAR-9"}) as process:
+        try:
+            while process.poll() is None and not all((tmp_path / f"{name}.pid").exists() for name in codes):
+                time.sleep(0.05)
+            pids = {name: int((tmp_path / f"{name}.pid").read_text()) for name in codes}
+            deaths = {name: supervisord.deaths(pid, 600) for name, pid in pids.items()}
+        finally:
+            process.terminate()
+    assert ([0 < each < 600 for each in deaths["crashes"]], deaths["jobs"]) == ([True] * 3, [])
+
+
+DIED, SPAWNED = "exited: cam (terminated by SIGKILL; not expected)", "spawned: 'cam' with pid 7"
+
+
+def logged(*messages):
+    return "".join(f"2026-01-01 00:00:{second:02},500 INFO {each}\n" for second, each in enumerate(messages))
+
+
+@pytest.mark.parametrize(
+    ("log", "deaths"),
+    [
+        (logged(DIED, SPAWNED, DIED, SPAWNED), [1, 3]),
+        (logged(DIED, SPAWNED, DIED, SPAWNED, "stopped: cam (exit status 0)", SPAWNED), []),
+        (logged(DIED, SPAWNED, DIED, "supervisord started with pid 1", SPAWNED), []),
+        (logged(DIED.replace("cam", "cam2"), SPAWNED), []),
+    ],
+    ids=["twice", "restarted by hand since", "under an earlier supervisord", "another program"],
+)
+def test_supervisord_s_log(log, deaths):
+    assert supervisord.parse_deaths(log, "cam") == deaths
+
+
+@given(st.lists(st.sampled_from([DIED, SPAWNED]) | st.text(), max_size=70))
+def test_no_log_has_more_deaths_than_it_tells_of(messages):
+    assert len(supervisord.parse_deaths(logged(*messages), "cam")) <= messages.count(DIED)
+
+
+def test_a_loop_under_supervisord_is_the_finding(monkeypatch):
+    monkeypatch.setattr(supervisord, "deaths", lambda _pid, _within: [4, 10, 16])
+    workload = Workload("process", "a", "idle", [os.getpid()], declared=True, declared_by="workloads")
+    (finding,) = judge_workload(Running(steadiness.added(workload, ()), ["nvidia"], True, audited=True))
+    assert (finding.code, "supervisorctl tail" in finding.fix) == ("workload_unstable", True)
 
 
 def test_a_stopped_process():
