@@ -17,8 +17,10 @@
         name: gpuhost.opencl.opencl_verify
         tasks_from: facts
 
-    - name: Measure a host that has no errors
-      when: __opencl_verify_facts.ansible_facts.opencl.status | default('error') != 'error'
+    - name: Measure a host that has no errors, and is meant to have OpenCL
+      when:
+        - __opencl_verify_facts.ansible_facts.opencl.status | default('error') != 'error'
+        - "'none' not in __opencl_verify_facts.ansible_facts.opencl.plan.requested"
       ignore_unreachable: true
       block:
         - name: Benchmark

@@ -104,6 +104,12 @@ def test_the_benchmark_makes_its_environment_once_and_prints_verified_figures(nv
     assert (second.code, second.changed) == (0, 0), second.output
 
 
+def test_a_host_with_no_opencl_planned_gets_nothing_installed_for_a_benchmark(empty):
+    run = empty.play("benchmark", opencl_vendors="None")
+    assert (run.code, run.changed) == (0, 0), run.output
+    assert "Nothing was measured, because no OpenCL is planned." in run.summary
+
+
 def test_a_bad_host_is_not_benchmarked(empty):
     run = empty.play("benchmark", opencl_vendors="nvidia")
     assert (run.code, run.changed) == (2, 0)

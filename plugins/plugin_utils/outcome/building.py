@@ -70,7 +70,8 @@ def _notes(results: Results, playbook: str | None) -> Iterator[str]:
     if playbook == "undo" and not (results.stopped or any(each.steps for each in results.changes)):
         yield "There is nothing to undo."
     if playbook == "benchmark" and not (results.benchmark or results.check_mode):
-        yield "Nothing was measured" + ("." if results.stopped else ", because the host has errors.")
+        why = "the host has errors" if not results.facts or results.facts.means_opencl else "no OpenCL is planned"
+        yield "Nothing was measured" + ("." if results.stopped else f", because {why}.")
     if playbook == "prove" and results.facts and not (results.proofs or results.facts.reboot_pending):
         why = "check mode runs no command" if results.check_mode else "no GPU is planned and opencl_commands is empty"
         yield f"Nothing was proved, because {why}."
