@@ -11,7 +11,7 @@ INTRODUCTION = """\
 
 <!-- Generated from plugins/modules and roles by ./run docs. -->
 
-Every role's variables and every module's options. `ansible-doc` has the same, with examples and return values:
+Every role's variables and every module's options. `ansible-doc` has more, with examples and return values:
 `ansible-doc gpuhost.opencl.opencl_facts`, or `ansible-doc -t role gpuhost.opencl.opencl_runtime`.
 """
 HEADING = "| Name | Default | Meaning |\n|---|---|---|\n"
@@ -43,15 +43,45 @@ def prose(description):
     )
 
 
-def section(name, documentation):
+def is_private(details):
+    return prose(details["description"]).startswith("Private.")
+
+
+def section(name, documentation, told_elsewhere=(), pointer=""):
     rows = []
     for option, details in documentation["options"].items():
         default = f"`{json.dumps(details['default'])}`" if "default" in details else ""
+        meaning = prose(details["description"])
         if option in VARIABLES:
             default = f"`{VARIABLES[option].follows or json.dumps(VARIABLES[option].default)}`"
-        rows.append(f"| `{option}` | {default} | {prose(details['description'])} |\n")
+            meaning = re.sub(rf" Defaults to {re.escape(default)}(, or [^.]*)?\.", "", meaning)
+            meaning = meaning.replace(f"Defaults to {default}, and is required.", "Required.")
+        if option not in told_elsewhere and not is_private(details):
+            rows.append(f"| `{option}` | {default} | {meaning} |\n")
     table = HEADING + "".join(rows) if rows else ""
-    return f"\n### `{name}`\n\n{documentation['short_description']}. {prose(documentation['description'])}\n\n{table}"
+    about = f"{documentation['short_description']}. {prose(documentation['description'])}"
+    return f"\n### `{name}`\n\n" + "\n\n".join(filter(None, [about, pointer, table.rstrip()])) + "\n"
+
+
+def module_sections():
+    """An option is told once: with the role that passes it on, or with the first module that has it."""
+    modules = interface.modules()
+    of_a_proof = modules["opencl_binding_test"]["options"]
+    for name, documentation in modules.items():
+        options = documentation["options"]
+        if name in interface.roles():
+            told = [option for option in options if f"{name}_{option}" in VARIABLES]
+            pointer = f"It takes [the role's variables](#{name}) without their prefix: {listed(told)}."
+            yield section(name, documentation, told, pointer)
+        elif name == "opencl_profile":
+            told = [option for option, details in options.items() if of_a_proof.get(option) == details]
+            yield section(name, documentation, told, "Its command is given as for `opencl_binding_test`.")
+        else:
+            yield section(name, documentation)
+
+
+def listed(names):
+    return ", ".join(f"`{name}`" for name in names)
 
 
 def shared():
@@ -63,11 +93,8 @@ def shared():
 
 
 def page():
-    parts = {"Roles": interface.roles(), "Modules": interface.modules()}
-    body = "".join(
-        f"\n## {title}\n" + "".join(section(*item) for item in items.items()) for title, items in parts.items()
-    )
-    return INTRODUCTION + shared() + body
+    roles = "".join(section(*item) for item in interface.roles().items())
+    return f"{INTRODUCTION}{shared()}\n## Roles\n{roles}\n## Modules\n{''.join(module_sections())}"
 
 
 def readme(name):

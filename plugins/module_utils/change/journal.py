@@ -1,7 +1,16 @@
 """Change a file only after recording what was there, so that nothing is ever lost and all can be put back.
 
-Each change has a numbered folder under FOLDER; docs/how-to/provisioning.md gives the format. A folder with no record
-is a change that never began.
+Each change has a numbered folder under FOLDER. A folder with no record is a change that never began. Its record.json,
+in version 1, holds:
+
+    path      The file that was written or set aside
+    existed   Whether something was there
+    mode      The old mode, in octal, if only that was changed; otherwise null
+    then      ldconfig or update-initramfs, if that must follow; otherwise null
+    time      When, in UTC
+    left      Optional: the SHA-256 of what the change left there, or "nothing"
+    lines     Optional, for a shared file: the `pattern` of our lines, and those lines `before` and `after`
+    secret    Optional: true for a file of logins
 """
 
 from __future__ import annotations

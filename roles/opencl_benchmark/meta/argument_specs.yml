@@ -28,7 +28,9 @@ argument_specs:
         description: Measure CPU devices too.
         type: bool
       opencl_benchmark_sizes:
-        description: The sizes to copy. By default, those of M(gpuhost.opencl.opencl_benchmark).
+        description: >-
+          Bytes, a size with a unit, or V(720p), V(1080p), V(4k) or V(8k) with V(-nv12), V(-p010) or V(-rgba).
+          By default V(4KiB), V(1MiB), V(1080p-nv12), V(4k-nv12) and V(256MiB).
         type: list
         elements: str
       opencl_benchmark_suites:

@@ -2,6 +2,9 @@
 
 Each direction is verified alone. The device checks what went up, and makes what comes down, so two faults cannot
 cancel out.
+
+`pinned` is a CL_MEM_ALLOC_HOST_PTR buffer that stays mapped. `mapped` and `host_ptr` are CL_MEM_ALLOC_HOST_PTR and
+CL_MEM_USE_HOST_PTR buffers that a kernel changes between rounds, so their upload includes that kernel's launch.
 """
 
 from __future__ import annotations

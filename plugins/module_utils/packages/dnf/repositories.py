@@ -1,4 +1,4 @@
-"""Where each vendor keeps its packages for these systems, and which key signs them. docs/how-to/dnf.md lists them."""
+"""Where each vendor keeps its packages for these systems, and which key signs them."""
 
 from __future__ import annotations
 
