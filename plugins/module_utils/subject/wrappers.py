@@ -230,7 +230,7 @@ def _inner(launch: Launch) -> Launch | None:
 
 def unwrapped(launch: Launch) -> Launch:
     """It stops at a wrapper that it cannot read, or that names an account or a group which does not exist."""
-    with suppress(IndexError, KeyError, ValueError, OverflowError, RecursionError):
+    with suppress(IndexError, KeyError, ValueError, OverflowError, RecursionError, OSError, re.error):
         for _level in range(_DEPTH_LIMIT):
             inner = _inner(launch)
             if not inner:

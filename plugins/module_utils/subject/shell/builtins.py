@@ -94,5 +94,5 @@ def run(words: Sequence[str], state: State) -> State | None:
         return state
     if words[0].startswith("(("):  # bash's arithmetic.
         return _read(["read", *re.findall(r"\w+", words[0])], state)
-    builtin = _BUILTINS.get(re.sub("^(/usr)?/bin/", "", words[0]))
+    builtin = _BUILTINS.get(words[0])
     return builtin(words, state) if builtin else None

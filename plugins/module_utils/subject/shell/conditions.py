@@ -79,7 +79,7 @@ class Test:
     def _of_a_file(self, kind: str, name: str) -> bool | None:
         """An earlier command of the script may well have made one that is missing now."""
         path = self._state.path(name)
-        if not name or kind not in _OF_A_FILE or not os.path.isabs(path):
+        if not name or kind not in _OF_A_FILE or not (os.path.isabs(path) and is_sure(path)):
             return None if name else False
         if os.path.exists(path):
             return _OF_A_FILE[kind](path)

@@ -22,6 +22,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("start")
     (folder / "conf.d").mkdir()
     files = {"env": "export B=sourced", "conf.d/1.sh": "export C=1", "conf.d/2.sh": "C=$C:2; return; C=3"}
+    files["crlf"] = "export B=1\r\nexport C=2\r"
     for name, text in {**files, "inner": f"#!/bin/sh\nD=inner exec {SHOW}"}.items():
         (folder / name).write_text(f"{text}\n")
         (folder / name).chmod(0o755)
@@ -35,8 +36,8 @@ def read(folder, text, shell="sh", environment=GIVEN):
 
 
 def really(folder):
-    done = subprocess.run([folder / "start", "--cpu", "two"], env=GIVEN, capture_output=True, text=True, check=True)
-    return ours(dict(line.split("=", 1) for line in done.stdout.splitlines() if "=" in line))
+    printed = subprocess.check_output([folder / "start", "--cpu", "two"], env=GIVEN).decode()
+    return ours(dict(line.split("=", 1) for line in printed.split("\n") if "=" in line))
 
 
 FOR_ANY_SHELL = [
@@ -55,6 +56,7 @@ FOR_ANY_SHELL = [
     'cd "$(dirname "$0")" && . ./env && exec ./inner',
     "set -o allexport; B=1; set +o allexport; C=1; set -- x y; export D=$2",
     "export B=1 | cat; export C=1 & wait; { export D=1; } >/dev/null 2>&1",
+    ". HERE/crlf",
     "until [ -e / ]; do sleep 1; done; ! [ -e /gone ] && export B=1",
 ]
 FOR_BASH = [
