@@ -159,7 +159,8 @@ class Script:
         ways = [replace(way, succeeded=True)]
         for word in itertools.islice(way.file_names(loop.words), _ROUND_LIMIT):
             begun = [each if each.leaving else each.assigned(loop.name, word) for each in ways]
-            ways = _arrived(self._run(loop.body, begun), "continue") + ([] if is_sure(word) else ways)
+            skipping = [] if is_sure(word) else [each for each in ways if not each.leaving]  # It may be no word at all.
+            ways = _arrived(self._run(loop.body, begun), "continue") + skipping
         return _arrived(ways, "break")
 
     def _while(self, loop: syntax.While, way: State) -> list[State]:

@@ -90,6 +90,7 @@ def test_what_can_be_told_is_as_the_shell_has_it(folder, shell, text):
         ("make-nodes; [ -e /dev/gone ] || export B=cpu", {}),
         ("if ! check; then export B=1; exit 1; fi; export C=1", {"C": "1"}),
         ("until check; do sleep 1; done; export C=1", {"C": "1"}),
+        ("for d in " + "$(x) " * 60 + '; do [ -d "$d" ] && break; done; export C=1', {"C": "1"}),
         ("while read -r line; do export B=$line; done </etc/x; export C=1", {"C": "1"}),
         (
             "export C=1;" + "".join(f"check && export V{n}=1;" for n in range(40)) + '[ "$V3" ] || export B=1',
