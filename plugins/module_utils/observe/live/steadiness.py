@@ -78,8 +78,8 @@ def _restarts(workload: Workload, pids: Sequence[int]) -> Iterator[Restarts]:
             yield Restarts.at([time.time() - each for each in times], "Its account's systemd restarted it")
         elif owner.kind in (CONTAINER, POD) and age < _YOUNG:
             yield Restarts(owners.restarts(owner), age)
-    for pid in workload.pids:
-        yield Restarts.at(supervisord.deaths(pid, _RECENT), "supervisord's log says that it died")
+    for deaths in supervisord.deaths(workload.pids, _RECENT):
+        yield Restarts.at(deaths, "supervisord's log says that it died")
 
 
 def _of_unit(name: str) -> Iterator[Restarts]:

@@ -7,7 +7,7 @@ import re
 import time
 from contextlib import suppress
 from datetime import datetime
-from typing import Iterator
+from typing import Iterator, Sequence
 
 from ...system import files, proc
 
@@ -43,17 +43,21 @@ def _logs(pid: int) -> Iterator[str]:
             yield file.read(_TAIL).decode(errors="replace")
 
 
-def deaths(pid: int, within: float) -> list[float]:
-    """Seconds since each, for the program that this process belongs to, if that was started within this time."""
-    try:
-        name = proc.environment(pid).get(_NAME)
-        if not name:
-            return []
-        own = proc.stat(pid)
-        while proc.environment(own.parent).get(_NAME) == name:
-            own = proc.stat(own.parent)
-        age = time.time() - proc.start_time(own.started)
-        told = (parse_deaths(log, name) for log in (_logs(own.parent) if age < within else ()))
-        return [age + each for each in next(filter(None, told), [])]
-    except OSError:
-        return []
+def _program(pid: int) -> tuple[str, int, int] | None:
+    """The program that this process belongs to: its name, when it was started, and the pid of its supervisord."""
+    with suppress(OSError):
+        if name := proc.environment(pid).get(_NAME):
+            own = proc.stat(pid)
+            while proc.environment(own.parent).get(_NAME) == name:
+                own = proc.stat(own.parent)
+            return name, own.started, own.parent
+    return None
+
+
+def deaths(pids: Sequence[int], within: float) -> Iterator[list[float]]:
+    """For each of their programs that was started within this time, the seconds since each of its deaths."""
+    for name, started, supervisor in dict.fromkeys(filter(None, map(_program, pids))):
+        age = time.time() - proc.start_time(started)
+        with suppress(OSError):
+            told = (parse_deaths(log, name) for log in (_logs(supervisor) if age < within else ()))
+            yield [age + each for each in next(filter(None, told), [])]

@@ -65,7 +65,7 @@ def test_what_the_real_supervisord_restarts(tmp_path):
             while process.poll() is None and not all((tmp_path / f"{name}.pid").exists() for name in codes):
                 time.sleep(0.05)
             pids = {name: int((tmp_path / f"{name}.pid").read_text()) for name in codes}
-            deaths = {name: supervisord.deaths(pid, 600) for name, pid in pids.items()}
+            deaths = dict(zip(pids, supervisord.deaths([*pids.values()] * 2, 600), strict=True))  # Each is told once.
         finally:
             process.terminate()
     assert ([0 < each < 600 for each in deaths["crashes"]], deaths["jobs"]) == ([True] * 3, [])
@@ -98,7 +98,7 @@ def test_no_log_has_more_deaths_than_it_tells_of(messages):
 
 
 def test_a_loop_under_supervisord_is_the_finding(monkeypatch):
-    monkeypatch.setattr(supervisord, "deaths", lambda _pid, _within: [4, 10, 16])
+    monkeypatch.setattr(supervisord, "deaths", lambda _pids, _within: [[4, 10, 16]])
     workload = Workload("process", "a", "idle", [os.getpid()], declared=True, declared_by="workloads")
     (finding,) = judge_workload(Running(steadiness.added(workload, ()), ["nvidia"], True, audited=True))
     assert (finding.code, "supervisorctl tail" in finding.fix) == ("workload_unstable", True)
