@@ -26,6 +26,10 @@ def modules():
     return {path.stem: _module(path.stem) for path in sorted((ROOT / "plugins/modules").glob("*.py"))}
 
 
+def is_private(option):
+    return str(option.get("description")).startswith("Private.")
+
+
 def other_plugins():
     """By kind and name, as "lookup hosts"."""
     paths = [path for kind in ("callback", "lookup") for path in sorted(ROOT.glob(f"plugins/{kind}/*.py"))]

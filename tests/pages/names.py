@@ -15,7 +15,7 @@ RECORD = ROOT / "tests/stored/public-names.txt"
 
 def nested(prefix, documented, key):
     for name, details in documented.items():
-        if str(details.get("description")).startswith("Private."):
+        if interface.is_private(details):
             continue
         yield f"{prefix}.{name}"
         yield from nested(f"{prefix}.{name}", details.get(key, {}), key)

@@ -43,10 +43,6 @@ def prose(description):
     )
 
 
-def is_private(details):
-    return prose(details["description"]).startswith("Private.")
-
-
 def section(name, documentation, told_elsewhere=(), pointer=""):
     rows = []
     for option, details in documentation["options"].items():
@@ -56,7 +52,7 @@ def section(name, documentation, told_elsewhere=(), pointer=""):
             default = f"`{VARIABLES[option].follows or json.dumps(VARIABLES[option].default)}`"
             meaning = re.sub(rf" Defaults to {re.escape(default)}(, or [^.]*)?\.", "", meaning)
             meaning = meaning.replace(f"Defaults to {default}, and is required.", "Required.")
-        if option not in told_elsewhere and not is_private(details):
+        if option not in told_elsewhere and not interface.is_private(details):
             rows.append(f"| `{option}` | {default} | {meaning} |\n")
     table = HEADING + "".join(rows) if rows else ""
     about = f"{documentation['short_description']}. {prose(documentation['description'])}"
